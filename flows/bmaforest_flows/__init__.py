@@ -1,0 +1,1 @@
+"""Prefect flows, MLflow tracking, servers and the command line."""

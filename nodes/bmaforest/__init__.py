@@ -1,0 +1,48 @@
+"""Forests that people have to explain and defend."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from bmaforest.errors import DataWarning, InputError
+from bmaforest.version import __version__
+
+if TYPE_CHECKING:
+    from bmaforest.estimators import (
+        BayesianForestRegressor,
+        BMAForestClassifier,
+        BMAForestRegressor,
+    )
+    from bmaforest.model.scorer import Model, load
+    from bmaforest.tables.reading import read_table
+
+__all__ = [
+    "BMAForestClassifier",
+    "BMAForestRegressor",
+    "BayesianForestRegressor",
+    "DataWarning",
+    "InputError",
+    "Model",
+    "__version__",
+    "load",
+    "read_table",
+]
+
+# Imported on first use, so that `--help` and scoring do not wait for scikit-learn.
+_HOMES = {
+    "BMAForestClassifier": "bmaforest.estimators",
+    "BMAForestRegressor": "bmaforest.estimators",
+    "BayesianForestRegressor": "bmaforest.estimators",
+    "Model": "bmaforest.model.scorer",
+    "load": "bmaforest.model.scorer",
+    "read_table": "bmaforest.tables.reading",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'bmaforest' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -1,0 +1,1 @@
+"""The one form in which every method ends: a schema, trees, weights and a link."""

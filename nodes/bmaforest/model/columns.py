@@ -1,0 +1,28 @@
+"""Names of the scored columns, shared by `score` and the exported code."""
+
+from bmaforest.tables.schema import Target
+
+EVENT_PROBABILITY = "EM_EVENTPROBABILITY"
+CLASSIFICATION = "EM_CLASSIFICATION"
+WARNING = "_WARN_"
+# The letters of `_WARN_`, in this order. It is empty when there is nothing to say.
+UNSEEN_LEVEL = "U"
+INFINITE_VALUE = "I"
+INTERVAL_LEVEL = 0.95
+
+
+def prediction_columns(target: Target) -> list[str]:
+    return [f"P_{target.name}{level}" for level in target.classes or ("",)]
+
+
+def class_column(target: Target) -> str:
+    return f"I_{target.name}"
+
+
+def interval_columns(target: Target) -> list[str]:
+    return [f"L95_{target.name}", f"U95_{target.name}"]
+
+
+def reason_columns(rank: int) -> tuple[str, str]:
+    """The input's name and its contribution, for ranks from 1."""
+    return f"REASON_{rank}", f"REASON_{rank}_CONTRIBUTION"

@@ -1,0 +1,51 @@
+"""Weighted trees and their link: prediction = link(bias + sum of weight * leaf value)."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bmaforest.arrays import Floats, Integers
+from bmaforest.model.link import Link
+from bmaforest.model.tree import Tree
+from bmaforest.model.walking import Walker, make_walker
+
+
+@dataclass(frozen=True, eq=False)
+class Forest:
+    """weights: one per tree. bias: (width,). Rows are encoded as in `Dataset.x`."""
+
+    trees: tuple[Tree, ...]
+    weights: Floats
+    bias: Floats
+    link: Link
+
+    def leaves(self, x: Floats) -> Integers:
+        """(rows, trees): the node of each tree in which each row ends."""
+        return self._walker.leaves(x)
+
+    def total(self, x: Floats) -> Floats:
+        """(rows, width): the sum on the model's additive scale, before the link."""
+        return self.bias + self._walker.total(x)
+
+    def predict(self, x: Floats) -> Floats:
+        """(rows, classes) probabilities with the event last, or (rows, 1) values."""
+        return self.link(self.total(x))
+
+    @cached_property
+    def features_used(self) -> Integers:
+        return np.unique(np.concatenate([tree.features_used() for tree in self.trees]))
+
+    @property
+    def effective_trees(self) -> float:
+        """How many equally weighted trees would spread the weight as widely."""
+        return float(self.weights.sum() ** 2 / np.square(self.weights).sum())
+
+    @cached_property
+    def _walker(self) -> Walker:
+        return make_walker(self.trees, self.weights)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The walker may hold a second copy of the trees, which need not travel to workers.
+        return {field.name: getattr(self, field.name) for field in fields(self)}

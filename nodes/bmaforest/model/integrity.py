@@ -1,0 +1,101 @@
+"""What must hold before a stored model is walked: compiled code checks no index itself."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from bmaforest.arrays import Flags
+from bmaforest.errors import InputError
+from bmaforest.model.contents import Contents
+from bmaforest.model.link import Link
+from bmaforest.model.tree import LEAF, NO_LEVEL_SET, Tree
+from bmaforest.tables.schema import MAX_OWN_LEVELS, Schema, Target, level_key
+
+
+def require(holds: Any, otherwise: str) -> None:
+    if not holds:
+        raise InputError(otherwise)
+
+
+def check_contents(contents: Contents) -> None:
+    """Raise an InputError whose text completes "the file is damaged: ..."."""
+    schema, forest = contents.schema, contents.forest
+    _check_schema(schema)
+    _check_link(forest.link, schema.target)
+    width = schema.target.width
+    require(
+        forest.weights.shape == (len(forest.trees),) and forest.bias.shape == (width,),
+        "its weights do not match its trees",
+    )
+    require(_finite(forest.weights, forest.bias), "a weight is not finite")
+    by_levels = np.array([feature.categories > 0 for feature in schema.features], dtype=np.bool_)
+    for tree in forest.trees:
+        _check_shape(tree)
+        _check_splits(tree, by_levels)
+        require(tree.value.shape[1] == width, "a leaf does not match the target")
+        require(_finite(tree.value, tree.count), "a leaf's value is not finite")
+    if contents.posterior is not None:
+        require(_finite(*vars(contents.posterior).values()), "its posterior is not finite")
+        contents.posterior.check(forest, len(schema.inputs))
+
+
+def _check_schema(schema: Schema) -> None:
+    classes = schema.target.classes
+    require(len(classes) != 1 and _distinct(classes), "its classes are wrong")
+    require(_distinct(column.name for column in schema.inputs), "an input is listed twice")
+    for column in schema.inputs:
+        require(
+            len(column.levels) <= MAX_OWN_LEVELS
+            and _distinct(map(level_key, (*column.levels, *column.pooled))),
+            f"the levels of {column.name!r:.80} are wrong",
+        )
+        if column.special_codes:
+            require(_finite(column.special_codes), "a special code is not finite")
+
+
+def _check_link(link: Link, target: Target) -> None:
+    require((link.scale == "value") == (target.task == "regression"), "its link is wrong")
+    for numbers in (link.powers, link.factors, link.prior_factors):
+        require(len(numbers) in (0, len(target.classes)), "its link does not match its classes")
+    require(
+        _finite((link.floor, *link.powers, *link.factors, *link.prior_factors))
+        and min((link.floor, *link.powers)) >= 0
+        and all(factor > 0 for factor in (*link.factors, *link.prior_factors)),
+        "its link has an impossible parameter",
+    )
+
+
+def _check_shape(tree: Tree) -> None:
+    """Children lie after their parent and have no other, so every walk ends in a leaf."""
+    inner = np.flatnonzero(tree.feature != LEAF)
+    left = tree.left[inner]
+    require(
+        len(tree.feature) == 2 * len(inner) + 1
+        and (left > inner).all()
+        and np.array_equal(np.sort(left), np.arange(1, len(tree.feature), 2))
+        and (tree.left[tree.is_leaf] == LEAF).all(),
+        "a tree's nodes are not linked as a tree",
+    )
+
+
+def _check_splits(tree: Tree, by_levels: Flags) -> None:
+    inner = ~tree.is_leaf
+    features, sets = tree.feature[inner], tree.level_set
+    require(((features >= 0) & (features < len(by_levels))).all(), "a split has no such input")
+    require(
+        ((sets >= NO_LEVEL_SET) & (sets < len(tree.level_sets))).all()
+        and np.array_equal(sets[inner] != NO_LEVEL_SET, by_levels[features])
+        and (sets[~inner] == NO_LEVEL_SET).all(),
+        "a split has no such set of levels",
+    )
+    require(not np.isnan(tree.threshold).any(), "a threshold is not a number")
+
+
+def _finite(*arrays: Any) -> bool:
+    return all(np.isfinite(array).all() for array in arrays)
+
+
+def _distinct(names: Iterable[str]) -> bool:
+    listed = list(names)
+    return len(set(listed)) == len(listed)

@@ -1,0 +1,1 @@
+"""Watching a deployed model: drift in its inputs and scores, and its results."""

@@ -1,0 +1,1 @@
+"""The one input gate: reading, roles and levels, encoding."""

@@ -1,0 +1,60 @@
+"""Setting rows aside, for the test partition and for the validation partition alike."""
+
+import numpy as np
+
+from bmaforest.arrays import Flags, Floats, Integers
+
+
+def hold_out(
+    share: float,
+    random: np.random.Generator,
+    *,
+    rows: int,
+    classes: Floats | None,
+    group: Integers | None,
+    time: Floats | None,
+) -> Flags:
+    """Mark about `share` of the rows: the latest if there is a time, else a stratified draw.
+
+    Rows of one group stay together, and so do groups whose last rows have the same time.
+    Something is always left unmarked: in a draw, a group of every stratum.
+    """
+    unit = np.arange(rows) if group is None else np.unique(group, return_inverse=True)[1]
+    sizes = np.bincount(unit)
+    if time is not None:
+        return _latest(share, _largest_by_unit(unit, time), sizes)[unit]
+    if classes is None:
+        return _draw(share, random, np.zeros(len(sizes)), sizes)[unit]
+    # A group's stratum is its rarest class, which is the one that a draw can run short of.
+    codes = classes.astype(np.intp)
+    rarity = np.argsort(np.argsort(-np.bincount(codes), kind="stable")).astype(np.float64)
+    return _draw(share, random, _largest_by_unit(unit, rarity[codes]), sizes)[unit]
+
+
+def _largest_by_unit(unit: Integers, values: Floats) -> Floats:
+    largest = np.full(unit.max() + 1, -np.inf)
+    np.maximum.at(largest, unit, values)
+    return largest
+
+
+def _latest(share: float, time: Floats, sizes: Integers) -> Flags:
+    periods, period = np.unique(-time, return_inverse=True)
+    taken = _count_nearest(share, np.bincount(period, sizes, len(periods)))
+    return period < taken
+
+
+def _draw(share: float, random: np.random.Generator, strata: Floats, sizes: Integers) -> Flags:
+    held = np.zeros(len(sizes), dtype=np.bool_)
+    order = random.permutation(len(sizes))
+    for stratum in np.unique(strata):
+        members = order[strata[order] == stratum]
+        held[members[: _count_nearest(share, sizes[members])]] = True
+    return held
+
+
+def _count_nearest(share: float, sizes: Floats | Integers) -> int:
+    """How many leading blocks come nearest to the share: at least one, and never all."""
+    if share == 0 or len(sizes) < 2:
+        return 0
+    running = np.cumsum(sizes)
+    return 1 + int(np.argmin(np.abs(running[:-1] - share * running[-1])))
