@@ -1,11 +1,46 @@
-"""Each input's part in a prediction, by following the row's path down every tree."""
+"""Each input's part in a prediction, by path attribution (Saabas).
+
+Every split on a row's path moves the tree's expectation, and the move is credited to the split's
+input. Moves are counted in whole units, about 1e-15 of the most that a row can gather. Sums of
+whole numbers are exact in any order, so SQL and SAS rank the same reasons, ties included.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from bmaforest.arrays import Floats
+from bmaforest.arrays import Floats, Integers
 from bmaforest.model.forest import Forest
 from bmaforest.model.tree import LEAF
 from bmaforest.tables.schema import Schema
+
+NO_REASON = -1
+# float64 holds every whole number of this many digits.
+_DIGITS = 15
+_CELLS_PER_BATCH = 1_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Moves:
+    """The nodes of all trees end to end, each with the move that entering it makes.
+
+    roots: where each tree begins. units: the weighted move, times `units_per_one`.
+    feature: the position in `forest.features_used` of the feature that the parent splits on.
+    """
+
+    roots: Integers
+    parent: Integers
+    depth: Integers
+    feature: Integers
+    units: Floats
+    units_per_one: float
+
+
+_KNOWN_MOVES: WeakKeyDictionary[Forest, dict[int, Moves]] = WeakKeyDictionary()
 
 
 def starting_value(forest: Forest) -> Floats:
@@ -16,15 +51,109 @@ def starting_value(forest: Forest) -> Floats:
 
 def contributions(forest: Forest, schema: Schema, x: Floats, output: int = -1) -> Floats:
     """(rows, inputs). With the starting value, a row adds up to `forest.total` for that output."""
-    sources = np.array([feature.source for feature in schema.features])
+    steps = moves(forest, output)
+    used, columns = _inputs_used(forest, schema)
     parts = np.zeros((len(x), len(schema.inputs)))
-    for tree, weight in zip(forest.trees, forest.weights, strict=True):
-        rows, nodes = np.arange(len(x)), np.zeros(len(x), dtype=np.int32)
-        while (inner := tree.feature[nodes] != LEAF).any():
-            rows, nodes = rows[inner], nodes[inner]
-            features = tree.feature[nodes]
-            children = tree.left[nodes] + ~tree.goes_left(nodes, x[rows, features])
-            step = tree.value[children, output] - tree.value[nodes, output]
-            parts[rows, sources[features]] += weight * step
-            nodes = children
+    for rows, units in _gathered(forest, steps, columns, x):
+        parts[rows, used] = units / steps.units_per_one
     return parts
+
+
+def top_reasons(forest: Forest, schema: Schema, x: Floats, k: int) -> tuple[Integers, Floats]:
+    """The inputs that pushed each row most toward the event, or upward, and by how much.
+
+    Both arrays are (rows, k). Only positive contributions count, and the places left over hold
+    NO_REASON and NaN. Of equal contributions, the input that comes first in the schema leads.
+    """
+    steps = moves(forest)
+    used, columns = _inputs_used(forest, schema)
+    positions = np.full((len(x), k), NO_REASON, dtype=np.intp)
+    amounts = np.full((len(x), k), np.nan)
+    for rows, units in _gathered(forest, steps, columns, x):
+        each_row = np.arange(len(units))
+        for rank in range(min(k, len(used))):
+            best = units.argmax(axis=1)
+            most = units[each_row, best]
+            positions[rows, rank] = np.where(most > 0, used[best], NO_REASON)
+            amounts[rows, rank] = np.where(most > 0, most / steps.units_per_one, np.nan)
+            units[each_row, best] = 0
+    return positions, amounts
+
+
+def moves(forest: Forest, output: int = -1) -> Moves:
+    """Worked out once for a forest, so that scoring row by row stays quick."""
+    known = _KNOWN_MOVES.setdefault(forest, {})
+    if output not in known:
+        known[output] = _find_moves(forest, output)
+    return known[output]
+
+
+def _find_moves(forest: Forest, output: int) -> Moves:
+    trees = forest.trees
+    sizes = [len(tree.feature) for tree in trees]
+    roots = np.cumsum([0, *sizes[:-1]])
+    splits_on = np.concatenate([tree.feature for tree in trees])
+    left = np.concatenate([tree.left + root for tree, root in zip(trees, roots, strict=True)])
+    from_root = np.concatenate([tree.value[:, output] - tree.value[0, output] for tree in trees])
+    from_root *= np.repeat(forest.weights, sizes)
+
+    parent = np.arange(len(left), dtype=np.int32)
+    depth = np.zeros(len(left), dtype=np.int32)
+    travelled = np.zeros(len(left))
+    nodes: Integers = roots
+    while len(inner := nodes[splits_on[nodes] != LEAF]):
+        nodes = np.column_stack([left[inner], left[inner] + 1]).ravel()
+        parent[nodes] = above = np.repeat(inner, 2)
+        depth[nodes] = depth[above] + 1
+        travelled[nodes] = travelled[above] + np.abs(from_root[nodes] - from_root[above])
+
+    farthest = max(np.maximum.reduceat(travelled, roots).sum(), 1e-280)
+    units_per_one = float(f"1e{_DIGITS - math.ceil(math.log10(farthest))}")
+    # Rounding the nodes rather than the moves leaves one rounding error to a path.
+    whole = np.rint(from_root * units_per_one)
+    feature = np.searchsorted(forest.features_used, splits_on[parent]).astype(np.int32)
+    return Moves(roots, parent, depth, feature, whole - whole[parent], units_per_one)
+
+
+def _inputs_used(forest: Forest, schema: Schema) -> tuple[Integers, Integers]:
+    """Their positions in the schema, and the place among them of each used feature's input."""
+    sources = [schema.features[index].source for index in forest.features_used]
+    used, columns = np.unique(np.array(sources, dtype=np.intp), return_inverse=True)
+    return used, columns
+
+
+def _gathered(
+    forest: Forest, steps: Moves, columns: Integers, x: Floats
+) -> Iterator[tuple[slice, Floats]]:
+    """Batches of rows, with the units that each row gathers for each used input."""
+    if not len(columns):
+        return
+    trees = len(forest.trees)
+    size = max(1, _CELLS_PER_BATCH // max(trees, len(columns)))
+    for start in range(0, len(x), size):
+        rows = slice(start, start + size)
+        reached = (forest.leaves(x[rows]) + steps.roots).ravel()
+        # Many rows share a leaf, whose path need be traced only once.
+        is_reached = np.zeros(len(steps.parent), dtype=np.bool_)
+        is_reached[reached] = True
+        leaves = np.flatnonzero(is_reached)
+        place = np.empty(len(steps.parent), dtype=np.int32)
+        place[leaves] = np.arange(len(leaves))
+        in_leaf = csr_array(
+            (np.ones(len(reached)), place[reached], np.arange(0, len(reached) + 1, trees)),
+            shape=(len(reached) // trees, len(leaves)),
+        )
+        yield rows, (in_leaf @ _paths(steps, columns, leaves)).toarray()
+
+
+def _paths(steps: Moves, columns: Integers, leaves: Integers) -> csr_array:
+    """(leaves, used inputs), with an entry for every move; entries in one cell add up."""
+    bounds = np.concatenate([[0], np.cumsum(steps.depth[leaves])])
+    on_path = np.empty(bounds[-1], dtype=np.int32)
+    nodes, slots = leaves, bounds[:-1]
+    while (below_root := steps.depth[nodes] > 0).any():
+        nodes, slots = nodes[below_root], slots[below_root]
+        on_path[slots] = nodes
+        nodes, slots = steps.parent[nodes], slots + 1
+    entries = (steps.units[on_path], columns[steps.feature[on_path]], bounds)
+    return csr_array(entries, shape=(len(leaves), columns.max() + 1))
