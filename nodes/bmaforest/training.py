@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
+from types import ModuleType
 
 from threadpoolctl import threadpool_limits
 
@@ -19,17 +20,22 @@ from bmaforest.tables.dataset import Dataset
 from bmaforest.tables.intake import Intake
 
 
+def check(data: Dataset, settings: Settings) -> None:
+    """Refuse at once what the preset cannot do, before anything is started for it."""
+    if preset_check := getattr(_preset(settings), "check", None):
+        preset_check(data, settings)
+
+
 def start_fit(runner: Runner, data: Dataset | Pending, settings: Settings) -> Pending:
     """Start the preset's nodes. The result is a `Fit`."""
-    # Imported by name, so that a preset loads only its own libraries: torch, or numba.
     if settings.preset == "brf":
-        return import_module("bmaforest.brf.wiring").wire(runner, data, settings)
-    preset = import_module(f"bmaforest.diagram.{settings.preset}")
-    return wire(runner, preset.stages(settings), data, settings)
+        return _preset(settings).wire(runner, data, settings)
+    return wire(runner, _preset(settings).stages(settings), data, settings)
 
 
 def fit_here(data: Dataset, settings: Settings) -> Fit:
     """Run the preset on this process's threads."""
+    check(data, settings)
     with local_runner(settings) as runner:
         fit: Fit = start_fit(runner, data, settings).result()
     return fit
@@ -46,6 +52,7 @@ def train(runner: Runner, source: str, intake: Intake, settings: Settings) -> Tr
 
 
 def train_here(source: str, intake: Intake, settings: Settings) -> TrainingRun:
+    check(intake.data, settings)
     with local_runner(settings) as runner:
         return train(runner, source, intake, settings)
 
@@ -73,6 +80,14 @@ def local_runner(settings: Settings) -> Iterator[Runner]:
 def single_threaded_blas() -> threadpool_limits:
     """For any process that runs nodes: threaded sums would round by the number of cores."""
     return threadpool_limits(limits=1, user_api="blas")
+
+
+def _preset(settings: Settings) -> ModuleType:
+    """Imported by name, so that a preset loads only its own libraries: torch, or numba."""
+    is_brf = settings.preset == "brf"
+    return import_module(
+        "bmaforest.brf.wiring" if is_brf else f"bmaforest.diagram.{settings.preset}"
+    )
 
 
 def _as_it_is(data: Dataset) -> Dataset:

@@ -1,0 +1,43 @@
+"""The Data Partition box (the paper's Figure 2): training rows and validation rows.
+
+Beyond the paper: rows that share an ID stay together, and with a time the latest rows validate.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bmaforest.arrays import Flags
+from bmaforest.growing.scikit import Ranked, rank_features
+from bmaforest.seeds import stream
+from bmaforest.settings import Settings
+from bmaforest.tables.dataset import Dataset
+from bmaforest.tables.sampling import hold_out
+
+
+@dataclass(frozen=True, eq=False)
+class Partition:
+    """is_validation: by row of the table. ranked: the training rows, as the grower reads them."""
+
+    is_validation: Flags
+    training: Dataset
+    validation: Dataset
+    ranked: Ranked
+
+
+def partition(data: Dataset, settings: Settings) -> Partition:
+    if (mean_weight := data.weight.mean()) < 1:
+        # Such weights are not frequencies, and would make leaf sizes and ln(n) meaningless.
+        data = replace(data, weight=data.weight / mean_weight)
+    is_validation = hold_out(
+        settings.paper.validation_share,
+        stream(settings.seed, "validation"),
+        rows=len(data),
+        classes=data.y if data.schema.target.classes else None,
+        group=data.group,
+        time=data.time,
+    )
+    training = data.take(np.logical_not(is_validation))
+    # A table of one row per class has none to spare.
+    validation = data.take(is_validation) if is_validation.any() else training
+    return Partition(is_validation, training, validation, rank_features(training))

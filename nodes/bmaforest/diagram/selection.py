@@ -1,0 +1,84 @@
+"""The HP Forest box used for variable selection (the paper's Figure 3).
+
+A forest of one shallow tree, on its own bag, with a random subset of inputs tried at each split.
+Departure: only the `max_variables` most important of the variables that it used are passed on.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from bmaforest.arrays import Flags, Integers
+from bmaforest.diagram.partition import Partition
+from bmaforest.errors import InputError, did_you_mean
+from bmaforest.growing.scikit import grow
+from bmaforest.model.tree import Tree
+from bmaforest.seeds import derived_seed, stream
+from bmaforest.settings import Settings
+from bmaforest.tables.sampling import hold_out
+from bmaforest.tables.schema import Schema
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """variables: positions in the schema's inputs, most important first.
+    tree: the one that chose them; None where the settings pin them.
+    """
+
+    branch: int
+    variables: tuple[int, ...]
+    tree: Tree | None
+
+    def features(self, schema: Schema) -> list[int]:
+        """The encoded columns that the variables give."""
+        features = enumerate(schema.features)
+        return [position for position, feature in features if feature.source in self.variables]
+
+
+def select_variables(partition: Partition, branch: int, settings: Settings) -> Selection:
+    training, paper = partition.training, settings.paper
+    schema = training.schema
+    if paper.variables:
+        return Selection(branch, pinned_variables(schema, paper.variables[branch]), None)
+    tree = grow(
+        training,
+        partition.ranked,
+        draw_bag(len(training), training.group, branch, settings),
+        range(len(schema.features)),
+        depth=paper.selection_depth,
+        leaf_size=paper.leaf_size,
+        tried=paper.variables_tried or max(1, math.isqrt(len(schema.inputs))),
+        seed=derived_seed(settings.seed, "selection", branch),
+    )
+    return Selection(branch, _by_importance(tree, schema)[: paper.max_variables], tree)
+
+
+def draw_bag(rows: int, group: Integers | None, branch: int, settings: Settings) -> Flags:
+    """Which training rows are in the branch's bag, drawn without replacement."""
+    random = stream(settings.seed, "bag", branch)
+    out_share = 1 - settings.paper.bag_share
+    return ~hold_out(out_share, random, rows=rows, classes=None, group=group, time=None)
+
+
+def pinned_variables(schema: Schema, names: list[str]) -> tuple[int, ...]:
+    positions = {column.name: position for position, column in enumerate(schema.inputs)}
+    folded = {name.casefold(): position for name, position in positions.items()}
+    for name in names:
+        if name.casefold() not in folded:
+            raise InputError(
+                f"paper.variables names {name!r}, which is not an input."
+                + (did_you_mean(name, positions) or " If it was set aside, --keep it.")
+            )
+    return tuple(dict.fromkeys(positions.get(name, folded[name.casefold()]) for name in names))
+
+
+def _by_importance(tree: Tree, schema: Schema) -> tuple[int, ...]:
+    """The inputs split on, by the total fall in squared error at their splits."""
+    importance: dict[int, float] = {}
+    for node in np.flatnonzero(~tree.is_leaf):
+        children = tree.left[node] + np.arange(2)
+        fall = tree.count[children] @ np.square(tree.value[children] - tree.value[node]).sum(axis=1)
+        source = schema.features[tree.feature[node]].source
+        importance[source] = importance.get(source, 0.0) + fall
+    return tuple(sorted(importance, key=lambda source: -importance[source]))

@@ -1,0 +1,153 @@
+"""Growing a tree with scikit-learn, and reading it back into the model form.
+
+scikit-learn compares in float32 and knows no nominal inputs, so it is given ranks: of the values,
+or of the levels' scores. Ranks are exact in float32, and map back to float64 thresholds and to
+sets of levels that route every row as training did.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import chdtrc
+from sklearn.tree import DecisionTreeRegressor
+
+from bmaforest.arrays import Flags, Floats, Integers
+from bmaforest.model.tree import LEVEL_SET_BYTES, NO_LEVEL_SET, Tree, pack_levels, renumbered
+from bmaforest.tables.dataset import Dataset
+
+# Ordering many levels by the target finds a good split in pure noise, so it must pass a test.
+FEW_LEVELS = 8
+LEVEL_SIGNIFICANCE = 0.001
+LEVEL_PRIOR_ROWS = 5.0
+
+
+@dataclass(frozen=True, eq=False)
+class Ranked:
+    """ranks: (features, rows), each value's position in `distinct`, or a level's code, or NaN."""
+
+    ranks: NDArray[np.float32]
+    distinct: tuple[Floats, ...]
+
+
+def rank_features(data: Dataset) -> Ranked:
+    ranks = np.empty(data.x.shape[::-1], dtype=np.float32)
+    distinct = []
+    for position, feature in enumerate(data.schema.features):
+        column = data.x[:, position]
+        if feature.categories:
+            values, ranks[position] = np.arange(feature.categories, dtype=np.float64), column
+        else:
+            values, place = np.unique(column, return_inverse=True)
+            ranks[position] = np.where(np.isnan(column), np.nan, place)
+        distinct.append(values)
+    return Ranked(ranks, tuple(distinct))
+
+
+def grow(
+    data: Dataset,
+    ranked: Ranked,
+    rows: Flags,
+    features: Sequence[int],
+    *,
+    depth: int,
+    leaf_size: int,
+    seed: int,
+    tried: int | None = None,
+) -> Tree:
+    """A tree on the marked rows. Squared error of class flags is Gini impurity."""
+    outcomes, weight = data.outcomes()[rows], data.weight[rows]
+    described = [data.schema.features[position] for position in features]
+    # scikit-learn needs a column, and a constant one gives the tree without a split.
+    columns = np.zeros((max(len(features), 1), len(weight)), dtype=np.float32)
+    level_ranks: dict[int, Integers] = {}
+    for column, position in enumerate(features):
+        columns[column] = ranked.ranks[position, rows]
+        if categories := described[column].categories:
+            scores = level_scores(data.x[rows, position], categories, outcomes, weight)
+            level_ranks[position] = np.unique(scores, return_inverse=True)[1]
+            known = ~np.isnan(columns[column])
+            columns[column, known] = level_ranks[position][columns[column, known].astype(np.intp)]
+    # Its test for a pure node is absolute, so an interval target is brought to unit scale.
+    is_interval = data.schema.target.task == "regression"
+    centre, scale = (outcomes.mean(), outcomes.std() or 1.0) if is_interval else (0.0, 1.0)
+    directions = [feature.monotone for feature in described]
+    fitted = DecisionTreeRegressor(
+        max_depth=depth,
+        min_weight_fraction_leaf=min(0.5, (leaf_size - 1e-6) / weight.sum()),
+        max_features=tried and min(tried, len(columns)),
+        monotonic_cst=directions if any(directions) else None,
+        random_state=seed,
+    ).fit(columns.T, (outcomes - centre) / scale, sample_weight=weight)
+    values = centre + scale * fitted.tree_.value[:, :, 0]
+    return _model_form(fitted, values, features, ranked, level_ranks)
+
+
+def level_scores(codes: Floats, categories: int, outcomes: Floats, weight: Floats) -> Floats:
+    """A number per level that orders the levels by outcome; 0 is like the average row.
+
+    Past two classes the order follows the levels' first principal component.
+    """
+    known = ~np.isnan(codes)
+    if not known.any():
+        return np.zeros(categories)
+    level, weight, outcomes = codes[known].astype(np.intp), weight[known], outcomes[known]
+    residuals = outcomes - np.average(outcomes, axis=0, weights=weight)
+    counts = np.bincount(level, weight, categories)
+    sums = np.column_stack([np.bincount(level, weight * r, categories) for r in residuals.T])
+    spread = np.average(np.square(residuals), axis=0, weights=weight)
+    evidence = np.square(sums) / np.maximum(np.outer(counts, spread), 1e-300)
+    present = np.count_nonzero(counts)
+    if present > FEW_LEVELS and not _levels_differ(evidence, present):
+        # Only a level that stands out among this many keeps a place of its own.
+        sums[chdtrc(1, evidence.max(axis=1)) * evidence.size > LEVEL_SIGNIFICANCE] = 0.0
+    shrunk = sums / (counts + LEVEL_PRIOR_ROWS)[:, np.newaxis]
+    direction = np.linalg.eigh(shrunk.T @ sums)[1][:, -1]
+    scores: Floats = shrunk @ (direction * np.sign(direction[np.abs(direction).argmax()]))
+    return scores
+
+
+def _levels_differ(evidence: Floats, present: int) -> bool:
+    """A chi-square test of each output, corrected for their number."""
+    smallest = chdtrc(present - 1, evidence.sum(axis=0).max())
+    return bool(smallest * evidence.shape[1] < LEVEL_SIGNIFICANCE)
+
+
+def _model_form(
+    fitted: DecisionTreeRegressor,
+    values: Floats,
+    features: Sequence[int],
+    ranked: Ranked,
+    level_ranks: dict[int, Integers],
+) -> Tree:
+    grown = fitted.tree_
+    feature = np.zeros(grown.node_count, dtype=np.int32)
+    threshold = np.zeros(grown.node_count)
+    level_set = np.full(grown.node_count, NO_LEVEL_SET, dtype=np.int32)
+    level_sets = np.zeros((grown.node_count, LEVEL_SET_BYTES), dtype=np.uint8)
+    for node in np.flatnonzero(grown.children_left >= 0):
+        feature[node] = position = features[grown.feature[node]]
+        cut = grown.threshold[node]
+        if position in level_ranks:
+            level_set[node] = node
+            level_sets[node] = pack_levels(level_ranks[position] <= cut)
+        else:
+            threshold[node] = _threshold(ranked.distinct[position], cut)
+    missing_left = grown.missing_go_to_left.astype(np.bool_)
+    left, count = grown.children_left, grown.weighted_n_node_samples
+    nodes = Tree(feature, threshold, level_set, missing_left, left, values, count, level_sets)
+    return renumbered(nodes, left, grown.children_right)
+
+
+def _threshold(distinct: Floats, cut: float) -> float:
+    """Between the two values whose ranks lie on either side of the cut, in few digits."""
+    if np.isinf(cut):
+        return np.inf
+    below, above = float(distinct[int(cut)]), float(distinct[int(cut) + 1])
+    middle = below / 2 + above / 2
+    for digits in range(1, 18):
+        rounded = float(f"{middle:.{digits}g}")
+        if below < rounded < above and abs(rounded - middle) <= (above / 4 - below / 4):
+            return rounded
+    return below

@@ -1,0 +1,111 @@
+"""A tree in words, with the table's own column and level names."""
+
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+
+import numpy as np
+
+from bmaforest.arrays import Flags
+from bmaforest.model.tree import LEAF, Tree
+from bmaforest.tables.schema import Feature, Input, Schema, number_text
+
+MAX_LEVELS_NAMED = 12
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A leaf, and one condition for each feature on the way to it."""
+
+    node: int
+    conditions: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class _Region:
+    """What a feature may still be: above `low` and up to `high`, one of `codes`, or missing."""
+
+    low: float = -np.inf
+    high: float = np.inf
+    codes: Flags | None = None
+    missing: bool = True
+
+    def narrowed(self, tree: Tree, node: int, left: bool, feature: Feature) -> "_Region":
+        region = replace(self, missing=self.missing and bool(tree.missing_left[node]) == left)
+        if feature.categories:
+            codes = tree.left_codes(node)[: feature.categories] == left
+            return replace(region, codes=codes if self.codes is None else codes & self.codes)
+        cut = float(tree.threshold[node])
+        if left:
+            return replace(region, high=min(self.high, cut))
+        return replace(region, low=max(self.low, cut))
+
+
+def branch_condition(schema: Schema, tree: Tree, node: int, left: bool) -> str:
+    """What sends a row down one side of a split."""
+    feature = schema.features[tree.feature[node]]
+    return _words(schema, feature, _Region().narrowed(tree, node, left, feature))
+
+
+def leaf_rules(schema: Schema, tree: Tree) -> list[Rule]:
+    """Every leaf from left to right. Repeated splits on one feature merge into one condition."""
+    rules = []
+    waiting: list[tuple[int, dict[int, _Region]]] = [(0, {})]
+    while waiting:
+        node, regions = waiting.pop()
+        position = int(tree.feature[node])
+        if position == LEAF:
+            conditions = (_words(schema, schema.features[at], r) for at, r in regions.items())
+            rules.append(Rule(node, tuple(conditions)))
+            continue
+        for left in (False, True):
+            region = regions.get(position, _Region())
+            region = region.narrowed(tree, node, left, schema.features[position])
+            waiting.append((int(tree.left[node]) + (not left), {**regions, position: region}))
+    return rules
+
+
+def _words(schema: Schema, feature: Feature, region: _Region) -> str:
+    column = schema.inputs[feature.source]
+    if feature.special_code is not None:
+        verb = "is" if region.low >= 0 else "is not"
+        return f"{column.name} {verb} {number_text(feature.special_code)}"
+    # The input's own feature is missing where it holds a special code.
+    absent = " or ".join(["missing", *map(number_text, column.special_codes)])
+    present = _levels(column, region) if column.levels else _range(column, region)
+    if present is None:
+        return f"{column.name} is {absent}"
+    if not present:
+        return f"{column.name} is {'anything' if region.missing else f'not {absent}'}"
+    return f"{present} or {absent}" if region.missing else present
+
+
+def _levels(column: Input, region: _Region) -> str | None:
+    codes = np.arange(column.code_count)
+    allowed = (region.low < codes) & (codes <= region.high)
+    if region.codes is not None:
+        allowed &= region.codes
+    if allowed.all() or not allowed.any():
+        return "" if allowed.all() else None
+    names = [(*column.levels, "a rare level")[code] for code in codes[allowed]]
+    if len(names) > MAX_LEVELS_NAMED:
+        names[MAX_LEVELS_NAMED - 1 :] = [f"{len(names) - MAX_LEVELS_NAMED + 1} more"]
+    if len(names) == 1:
+        return f"{column.name} is {names[0]}"
+    return f"{column.name} in {{{', '.join(names)}}}"
+
+
+def _range(column: Input, region: _Region) -> str | None:
+    if region.low >= region.high:
+        return None
+    has_low, has_high = np.isfinite([region.low, region.high])
+    if has_low and has_high:
+        return f"{_value(column, region.low)} < {column.name} ≤ {_value(column, region.high)}"
+    if has_low:
+        return f"{column.name} > {_value(column, region.low)}"
+    return f"{column.name} ≤ {_value(column, region.high)}" if has_high else ""
+
+
+def _value(column: Input, threshold: float) -> str:
+    if column.storage == "date" and abs(threshold) < 700_000:
+        return str(date(1970, 1, 1) + timedelta(days=np.floor(threshold)))
+    return f"{threshold:.10g}"
