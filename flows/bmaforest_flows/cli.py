@@ -1,0 +1,85 @@
+"""The command line. Exit status: 0 done, 2 bad input or usage, 1 anything else."""
+
+import argparse
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any, NoReturn
+
+from bmaforest.errors import DataWarning, InputError
+from bmaforest.version import __version__
+from bmaforest_flows.errors import RunError
+from bmaforest_flows.printing import printable
+
+COMMANDS = {
+    "demo": "run the paper's diagram on a simulated loan book",
+    "paper": "reproduce du Toit and de Waal's tables on HMEQ",
+    "inspect": "show each column's role and level, and why",
+    "train": "train a forest on a table",
+    "score": "score a table with a saved model",
+    "export": "write a model as SQL or SAS score code",
+    "monitor": "compare later periods with a model's training data",
+    "friedman": "repeat Olaniran and Abdullah's study on Friedman's function",
+    "ui": "start Prefect's and MLflow's web interfaces, and serve the deployments",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See '{self.prog} --help'.")
+
+
+def make_parser(commands: Sequence[str] = tuple(COMMANDS)) -> argparse.ArgumentParser:
+    """The parser, with the flags of the given commands filled in."""
+    # No abbreviations: a flag added later must not change what an old script means.
+    parser = _Parser(
+        prog="bmaforest",
+        description="Forests that people have to explain and defend.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"bmaforest {__version__}")
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        description = f"{summary[0].upper()}{summary[1:]}."
+        command = subparsers.add_parser(
+            name, help=summary, description=description, allow_abbrev=False
+        )
+        if name in commands:
+            module = import_module(f"bmaforest_flows.commands.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    words = sys.argv[1:] if words is None else words
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            arguments = make_parser(words[:1]).parse_args(words)
+            return arguments.run(arguments) or 0
+    except InputError as error:
+        return _fail(2, str(error))
+    except BrokenPipeError:
+        # The reader has gone, as after `| head`; Python would complain again when it flushes.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (RunError, OSError) as error:
+        return _fail(1, str(error))
+    except MemoryError:
+        return _fail(1, "Out of memory. Use fewer rows, columns, trees or workers.")
+    except KeyboardInterrupt:
+        return _fail(1, "Interrupted.")
+
+
+def _fail(status: int, message: str) -> int:
+    print(f"bmaforest: {printable(message)}", file=sys.stderr)
+    return status
+
+
+def _show_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+    """Ours are for the user. Those of libraries are not, unless Python is asked with -W."""
+    if issubclass(category, DataWarning) or sys.warnoptions:
+        print(f"Warning: {printable(str(message))}", file=sys.stderr)
