@@ -7,11 +7,8 @@ from bmaforest.errors import DataWarning, InputError
 from bmaforest.version import __version__
 
 if TYPE_CHECKING:
-    from bmaforest.estimators import (
-        BayesianForestRegressor,
-        BMAForestClassifier,
-        BMAForestRegressor,
-    )
+    from bmaforest.estimators.bayesian import BayesianForestRegressor
+    from bmaforest.estimators.forests import BMAForestClassifier, BMAForestRegressor
     from bmaforest.model.scorer import Model, load
     from bmaforest.tables.reading import read_table
 
@@ -29,9 +26,9 @@ __all__ = [
 
 # Imported on first use, so that `--help` and scoring do not wait for scikit-learn.
 _HOMES = {
-    "BMAForestClassifier": "bmaforest.estimators",
-    "BMAForestRegressor": "bmaforest.estimators",
-    "BayesianForestRegressor": "bmaforest.estimators",
+    "BMAForestClassifier": "bmaforest.estimators.forests",
+    "BMAForestRegressor": "bmaforest.estimators.forests",
+    "BayesianForestRegressor": "bmaforest.estimators.bayesian",
     "Model": "bmaforest.model.scorer",
     "load": "bmaforest.model.scorer",
     "read_table": "bmaforest.tables.reading",

@@ -1,0 +1,153 @@
+"""What the estimators share: scikit-learn's conventions around `training.fit_here`."""
+
+import os
+import warnings
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from joblib import effective_n_jobs
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
+
+from bmaforest.arrays import Floats
+from bmaforest.errors import DataWarning, InputError
+from bmaforest.settings import Settings, make_settings
+from bmaforest.tables.encoding import encode
+from bmaforest.tables.intake import take_in_arrays
+from bmaforest.tables.schema import Target
+from bmaforest.training import assemble, fit_here
+
+# `fit` is handed its target, weights and columns, and sets no rows aside.
+_NOT_FOR_ESTIMATORS = ("target", "id", "frequency", "time", "drop", "test_share")
+
+
+class ForestEstimator(BaseEstimator):
+    """A subclass stores its parameters and turns them into settings in `_own_settings`.
+
+    As it stands the target is an interval one; a classifier overrides `_encode_target`.
+    """
+
+    random_state: Any
+    n_jobs: int | None
+    settings: Mapping[str, Any] | None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from all the rows and columns. A row of weight k counts as k rows."""
+        if y is None:
+            raise InputError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None"
+            )
+        frame = _as_frame(X)
+        name = _target_name(y)
+        y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
+        if len(y) != len(frame):
+            raise InputError(f"X has {len(frame)} rows, but y has {len(y)}.")
+        weight = _as_weights(sample_weight, len(y))
+        settings = self._settings(list(frame.columns))
+        target, encoded_y = self._encode_target(name, y, weight, settings)
+        data = take_in_arrays(frame, encoded_y, weight, target, settings)
+        fit = fit_here(data, settings)
+        for warning in fit.warnings:
+            warnings.warn(warning, DataWarning, stacklevel=2)
+
+        self.model_ = assemble(fit, data, None, settings)
+        self.weights_ = fit.forest.weights
+        self.details_ = fit.details
+        self.figures_ = dict(fit.figures)
+        self.n_features_in_ = frame.shape[1]
+        vars(self).pop("feature_names_in_", None)
+        if _is_named(X):
+            self.feature_names_in_ = X.columns.to_numpy(dtype=object)
+        return self
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model file that `bmaforest.load` and the command line read."""
+        check_is_fitted(self)
+        self.model_.save(path)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _own_settings(self, names: list[str]) -> dict[str, Any]:
+        """The subclass's parameters as nested settings; None leaves one at its default."""
+        raise NotImplementedError
+
+    def _encode_target(
+        self, name: str, y: np.ndarray, weight: Floats | None, settings: Settings
+    ) -> tuple[Target, Floats]:
+        return Target(name), check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
+
+    def _encode(self, X: Any) -> Floats:
+        """Rows to predict. Columns match by name where both sides have names, else by position."""
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        schema = self.model_.schema
+        if not (_is_named(X) and hasattr(self, "feature_names_in_")):
+            X = _as_frame(X)
+            if X.shape[1] != self.n_features_in_:
+                raise InputError(
+                    f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
+                    f"{self.n_features_in_} features as input."
+                )
+            X = X.set_axis([column.name for column in schema.inputs], axis=1)
+        return encode(schema, X, self.model_.inputs_used).x
+
+    def _settings(self, names: list[str]) -> Settings:
+        given = self.settings or {}
+        if refused := [name for name in _NOT_FOR_ESTIMATORS if name in given]:
+            raise InputError(
+                f"The setting {refused[0]} is for `bmaforest train`. An estimator learns from all "
+                "of X, with y and sample_weight."
+            )
+        seed = self.random_state
+        if not isinstance(seed, Integral):
+            seed = None if seed is None and "seed" in given else _drawn_seed(seed)
+        workers = None if self.n_jobs is None else effective_n_jobs(self.n_jobs)
+        common = {"seed": seed, "test_share": 0, "execution": {"workers": workers}}
+        return make_settings(given, self._own_settings(names), common)
+
+
+def _drawn_seed(random_state: Any) -> int:
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31))
+    return int(check_random_state(random_state).randint(2**31))
+
+
+def _is_named(X: Any) -> bool:
+    return isinstance(X, pd.DataFrame) and X.columns.inferred_type == "string"
+
+
+def _as_frame(X: Any) -> pd.DataFrame:
+    if isinstance(X, pd.DataFrame):
+        if 0 in X.shape:
+            raise InputError(f"X has {len(X)} rows and {X.shape[1]} columns: it needs both.")
+        return X if _is_named(X) else X.rename(columns=str)
+    array = check_array(X, dtype=None, ensure_all_finite=False)
+    return pd.DataFrame(array, columns=[f"x{i}" for i in range(array.shape[1])], copy=False)
+
+
+def _target_name(y: Any) -> str:
+    name = y.columns[0] if isinstance(y, pd.DataFrame) else getattr(y, "name", None)
+    return "y" if name is None else str(name)
+
+
+def _as_weights(sample_weight: Any, rows: int) -> Floats | None:
+    if sample_weight is None:
+        return None
+    weight: Floats = check_array(
+        sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight"
+    )
+    if weight.shape != (rows,):
+        raise InputError(f"sample_weight has shape {weight.shape}, but there are {rows} rows.")
+    if (weight < 0).any() or not weight.any():
+        raise InputError("sample_weight must have no negative weight, and not be all zero.")
+    return weight

@@ -1,0 +1,138 @@
+"""The `paper`, `accurate` and `compact` presets as a classifier and a regressor."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted
+
+from bmaforest.arrays import Floats
+from bmaforest.errors import InputError
+from bmaforest.estimators.base import ForestEstimator
+from bmaforest.model.description import describe
+from bmaforest.settings import Settings
+from bmaforest.tables.schema import Target, number_text
+
+_DIRECTIONS = {1: "increasing", -1: "decreasing", 0: None}
+
+
+class _BMAForest(ForestEstimator):
+    def __init__(
+        self,
+        preset: str = "paper",
+        n_estimators: int | None = None,
+        weighting: str | None = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        *,
+        monotone: Mapping[str | int, int | str] | None = None,
+        settings: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.preset = preset
+        self.n_estimators = n_estimators
+        self.weighting = weighting
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.monotone = monotone
+        self.settings = settings
+
+    def summary(self) -> str:
+        """The fitted forest in a few lines: its size, its heaviest trees and their variables."""
+        check_is_fitted(self)
+        return describe(self.model_)
+
+    def __str__(self) -> str:
+        return f"{self!r}\n{self.summary()}" if self.__sklearn_is_fitted__() else repr(self)
+
+    def _own_settings(self, names: list[str]) -> dict[str, Any]:
+        if self.preset == "brf":
+            raise InputError("The preset brf has an estimator of its own: BayesianForestRegressor.")
+        if (named := (self.settings or {}).get("preset", self.preset)) != self.preset:
+            raise InputError(f"settings names the preset {named!r}: pass it as `preset` too.")
+        if not isinstance(self.monotone or {}, Mapping):
+            raise InputError('monotone maps inputs to directions, as in {"income": -1}.')
+        columns = {
+            _column_name(column, names): {"monotone": _DIRECTIONS.get(direction, direction)}  # type: ignore[arg-type]
+            for column, direction in (self.monotone or {}).items()
+        }
+        return {
+            "preset": self.preset,
+            "trees": self.n_estimators,
+            "weighting": self.weighting,
+            "columns": columns,
+        }
+
+
+class BMAForestClassifier(ClassifierMixin, _BMAForest):
+    """A forest of weighted trees for a target with two or more classes.
+
+    Parameters
+    ----------
+    preset : "paper", "accurate" or "compact"
+    n_estimators : int, optional
+        Number of trees. None is the preset's.
+    weighting : str, optional
+        How trees are weighted. None is the preset's.
+    random_state : int or random generator, optional
+    n_jobs : int, optional
+        Threads; None is one per core. The model does not depend on it.
+    monotone : dict, optional
+        By column name or position, 1 or -1: the probability of `event_` may only rise, or only
+        fall, as that input rises.
+    settings : dict, optional
+        Any other settings, nested as in the TOML file: ``{"paper": {"base": 1.002}}``.
+
+    Attributes
+    ----------
+    classes_, event_ : the sorted classes, and the one that counts as the event
+    weights_ : ndarray of shape (trees,)
+    model_ : Model, which `save` writes
+    details_, figures_ : the preset's record of the fit, and its named numbers
+    """
+
+    def predict_proba(self, X: Any) -> Floats:
+        """(rows, classes), in the order of `classes_`."""
+        x = self._encode(X)
+        return self.model_.forest.predict(x)[:, self._codes]
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The most probable class."""
+        most_probable = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[most_probable]
+
+    def _encode_target(
+        self, name: str, y: np.ndarray, weight: Floats | None, settings: Settings
+    ) -> tuple[Target, Floats]:
+        check_classification_targets(y)
+        classes, position = np.unique(y, return_inverse=True)
+        counts = np.bincount(position, weight)
+        if np.count_nonzero(counts) < 2:
+            raise InputError("y has only one class, and a classifier needs at least two.")
+        labels = [number_text(c) if isinstance(c, float) else str(c) for c in classes.tolist()]
+        event = len(labels) - 1
+        order = [*(index for index in range(len(labels)) if index != event), event]
+        self.classes_, self.event_ = classes, classes[event]
+        self._codes = np.argsort(order)
+        target = Target(name, tuple(labels[index] for index in order))
+        return target, self._codes[position].astype(np.float64)
+
+
+class BMAForestRegressor(RegressorMixin, _BMAForest):
+    """A forest of weighted trees for an interval target.
+
+    The parameters and attributes are those of `BMAForestClassifier`, without the classes.
+    """
+
+    def predict(self, X: Any) -> Floats:
+        x = self._encode(X)
+        return self.model_.forest.predict(x)[:, 0]
+
+
+def _column_name(column: str | int, names: list[str]) -> str:
+    if isinstance(column, str):
+        return column
+    if not 0 <= column < len(names):
+        raise InputError(f"monotone names column {column}, but X has {len(names)} columns.")
+    return names[column]
