@@ -1,10 +1,141 @@
-"""What the training population looked like, frozen in the model for monitoring."""
+"""What the training population looked like, frozen in the model for monitoring.
 
+Plain values and dataclasses only: the model file stores this as JSON.
+"""
+
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal
+
+from bmaforest.errors import InputError
+from bmaforest.tables.schema import Input, Schema
+
+ScoredRows = Literal["test", "out-of-bag", "validation", "training"]
+
+
+@dataclass(frozen=True)
+class InputBins:
+    """One input's distribution. `source` is its position in `schema.inputs`.
+
+    A number has a range up to and including each edge, and one above the last. A column of
+    levels has a bin for each, and one for pooled and unseen levels. Either is followed by a bin
+    for each special code, and last by the bin of missing values.
+    """
+
+    source: int
+    edges: tuple[float, ...]
+    shares: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Results:
+    """One score against its outcome, which for a class is 1 or 0.
+
+    rows, events, others: how many independent rows all, the 1s and the 0s are worth.
+    error_rows: the same for the mean error, to which some rows contribute more than others.
+    observed, predicted, squared_error: means.
+    error_spread: the standard deviation of the squared errors.
+    band_observed, band_predicted: means by range of the score; 0 in an empty range.
+    """
+
+    rows: float
+    events: float
+    others: float
+    error_rows: float
+    observed: float
+    predicted: float
+    squared_error: float
+    error_spread: float
+    auc: float | None
+    band_observed: tuple[float, ...]
+    band_predicted: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class ScoreBins:
+    """The distribution of the event's probability, of one class's, or of the predicted value."""
+
+    edges: tuple[float, ...]
+    shares: tuple[float, ...]
+    results: Results | None
 
 
 @dataclass(frozen=True)
 class Baseline:
-    """Plain values and dataclasses only: the model file stores this as JSON."""
+    """rows, score_rows: how many independent rows `inputs` and `scores` are worth.
+    scores: one for each class of a multiclass target, else one.
+    scored_on: the rows that `scores` describe.
+    like_fresh_rows: whether the model scores new rows as it scored those.
+    """
 
     rows: float
+    inputs: tuple[InputBins, ...]
+    score_rows: float
+    scores: tuple[ScoreBins, ...]
+    scored_on: ScoredRows
+    like_fresh_rows: bool
+
+    def check(self, schema: Schema) -> None:
+        """Raise an InputError whose text completes "the file is damaged: ..."."""
+        sources = [bins.source for bins in self.inputs]
+        fits = (
+            _positive((self.rows, self.score_rows))
+            and _rising((-1, *sources, len(schema.inputs)))
+            and all(_input_fits(bins, schema.inputs[bins.source]) for bins in self.inputs)
+            and len(self.scores) == schema.target.width
+            and all(map(_score_fits, self.scores))
+        )
+        if not fits:
+            raise InputError("its monitoring baseline is wrong")
+
+
+def bin_count(column: Input, edges: tuple[float, ...]) -> int:
+    """How many bins `InputBins` describes."""
+    return len(column.levels or edges) + 1 + len(column.special_codes) + 1
+
+
+def _input_fits(bins: InputBins, column: Input) -> bool:
+    return (
+        not (column.levels and bins.edges)
+        and _rising((-math.inf, *bins.edges, math.inf))
+        and _are_shares(bins.shares, bin_count(column, bins.edges))
+    )
+
+
+def _score_fits(bins: ScoreBins) -> bool:
+    bands = len(bins.edges) + 1
+    return (
+        _rising((-math.inf, *bins.edges, math.inf))
+        and _are_shares(bins.shares, bands)
+        and (bins.results is None or results_fit(bins.results, bands))
+    )
+
+
+def results_fit(results: Results, bands: int) -> bool:
+    """Whether every figure is finite and possible."""
+    sizes = (results.events, results.others, results.squared_error, results.error_spread)
+    means = (results.observed, results.predicted, *results.band_observed, *results.band_predicted)
+    return (
+        _positive((results.rows, results.error_rows))
+        and all(0 <= size < math.inf for size in sizes)
+        and all(map(math.isfinite, means))
+        and len(results.band_observed) == len(results.band_predicted) == bands
+        and (
+            results.auc is None
+            or (0 <= results.auc <= 1 and _positive((results.events, results.others)))
+        )
+    )
+
+
+def _are_shares(shares: tuple[float, ...], count: int) -> bool:
+    return len(shares) == count and min(shares) >= 0 and abs(sum(shares) - 1) < 1e-6
+
+
+def _rising(numbers: Iterable[float]) -> bool:
+    return all(lower < upper for lower, upper in pairwise(numbers))
+
+
+def _positive(numbers: Iterable[float]) -> bool:
+    return all(0 < number < math.inf for number in numbers)
