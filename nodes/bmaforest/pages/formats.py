@@ -1,0 +1,62 @@
+"""How figures and users' text are spelt on a page. An unknown figure is a dash."""
+
+import math
+import re
+from collections.abc import Sequence
+
+UNKNOWN = "–"
+# Characters that XML forbids, and those that would reverse the text around them.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def visible(text: str) -> str:
+    return _UNPRINTABLE.sub("\ufffd", text)
+
+
+def fixed(value: float | None, places: int = 3) -> str:
+    if value is None or not math.isfinite(value):
+        return UNKNOWN
+    return f"{value:z,.{places}f}".replace("-", "−")
+
+
+def count(value: float | None) -> str:
+    return fixed(value, 0)
+
+
+def percent(value: float | None, places: int = 1) -> str:
+    if value is None or not math.isfinite(value):
+        return UNKNOWN
+    return fixed(100 * value, places) + "%"
+
+
+def number(value: float | None, digits: int = 4) -> str:
+    """For a figure of any size: that many significant digits, but never fewer than the units."""
+    if value is None or not math.isfinite(value):
+        return UNKNOWN
+    if value == 0:
+        return "0"
+    if not 1e-5 <= abs(value) < 1e12:
+        return f"{value:.{digits - 1}e}".replace("-", "−")
+    return fixed(value, max(0, digits - 1 - math.floor(math.log10(abs(value)))))
+
+
+def signed(text: str) -> str:
+    """A formatted difference, with a plus sign if it is above zero."""
+    return "+" + text if text[0].isdigit() and re.search("[1-9]", text) else text
+
+
+def p_value(value: float | None) -> str:
+    return "<0.001" if value is not None and value < 0.001 else fixed(value)
+
+
+def counted(amount: float, noun: str) -> str:
+    return f"{count(amount)} {noun}{'' if round(amount) == 1 else 's'}"
+
+
+def listed(names: Sequence[str], most: int = 6) -> str:
+    """'a, b and c', with the tail of a long list counted instead of named."""
+    if len(names) > most:
+        names = [*names[: most - 1], f"{count(len(names) - most + 1)} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

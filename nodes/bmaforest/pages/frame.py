@@ -1,0 +1,47 @@
+"""Rendering a package's Jinja templates inside the frame that every page shares."""
+
+from functools import cache
+from typing import Any
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from bmaforest.pages import formats
+from bmaforest.version import __version__
+
+
+def render(package: str, template: str, **values: Any) -> str:
+    """`template` lies in the package's `templates` folder, and may extend "base.html".
+
+    Everything is escaped but the charts. The functions of `formats` are filters.
+    """
+    return _environment(package).get_template(template).render(values)
+
+
+@cache
+def _environment(package: str) -> Environment:
+    environment = Environment(
+        loader=ChoiceLoader([PackageLoader(package), PackageLoader("bmaforest.pages")]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=_printable,
+    )
+    environment.globals["version"] = __version__
+    environment.filters |= {
+        "fixed": formats.fixed,
+        "whole": formats.count,
+        "percent": formats.percent,
+        "number": formats.number,
+        "signed": formats.signed,
+        "p_value": formats.p_value,
+        "counted": formats.counted,
+        "listed": formats.listed,
+    }
+    return environment
+
+
+def _printable(value: Any) -> Any:
+    is_plain_text = isinstance(value, str) and not isinstance(value, Markup)
+    return formats.visible(value) if is_plain_text else value

@@ -1,0 +1,1 @@
+"""The validation report, and the files that record a run."""
