@@ -1,0 +1,1 @@
+"""Score code in SQL and SAS that gives the scores of `Model.score`."""

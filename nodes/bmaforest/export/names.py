@@ -1,0 +1,75 @@
+"""Users' names, fitted to languages that limit their length or ignore their case."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from bmaforest.tables.schema import level_key
+
+_STEM_BYTES = 20
+
+
+@dataclass(frozen=True)
+class NameRules:
+    """Two names are the same to the language when `identity` makes them equal."""
+
+    max_bytes: int
+    identity: Callable[[str], str] = level_key
+    reserved: tuple[str, ...] = ()
+
+    def fit(self, names: Iterable[str], *, keep_ends: bool = False) -> list[str]:
+        """A distinct name for each. Names that already fit keep it; others get _2, _3 and so on.
+
+        A long name loses its end, as the language's own import would cut it, or with `keep_ends`
+        its middle, because the end of P_<target><level> is what tells the classes apart.
+        """
+        wanted = list(names)
+        taken = {self.identity(name) for name in ("", *self.reserved)}
+        tries: Counter[str] = Counter()
+        fitted = {}
+        is_long = [len(name.encode()) > self.max_bytes for name in wanted]
+        written = {self.identity(name) for name in wanted}
+        for position in sorted(range(len(wanted)), key=is_long.__getitem__):
+            name = _shortened(wanted[position], self.max_bytes, keep_ends)
+            first_choice = self.identity(name)
+            while (key := self.identity(name)) in taken or (key != first_choice and key in written):
+                tries[first_choice] += 1
+                suffix = f"_{tries[first_choice] + 1}"
+                name = _shortened(wanted[position], self.max_bytes - len(suffix), keep_ends)
+                name += suffix
+            taken.add(key)
+            fitted[position] = name
+        return [fitted[position] for position in range(len(wanted))]
+
+
+def stems(names: Iterable[str]) -> list[str]:
+    """Short, distinct, lower-case ASCII likenesses, from which working names are made."""
+    plain = (unicodedata.normalize("NFKD", name).encode("ascii", "ignore") for name in names)
+    words = (re.findall("[a-z0-9]+", name.decode().lower()) for name in plain)
+    return NameRules(_STEM_BYTES).fit("_".join(parts) or "input" for parts in words)
+
+
+def unused_prefix(start: str, names: Iterable[str]) -> str:
+    """`start` and an underscore, with a number between them if some name begins that way."""
+    folded = [name.lower() for name in names]
+    prefix, number = f"{start}_", 1
+    while any(name.startswith(prefix) for name in folded):
+        number += 1
+        prefix = f"{start}{number}_"
+    return prefix
+
+
+def one_line(text: str) -> str:
+    """Text that is safe in a comment of either language."""
+    shown = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+    return shown.replace("*/", "* /").replace("/*", "/ *")
+
+
+def _shortened(name: str, max_bytes: int, keep_ends: bool) -> str:
+    encoded = name.encode()
+    if len(encoded) <= max_bytes:
+        return name
+    tail = encoded[-(max_bytes // 2) :] if keep_ends else b""
+    return encoded[: max_bytes - len(tail)].decode(errors="ignore") + tail.decode(errors="ignore")

@@ -1,0 +1,207 @@
+"""What score code reads, computes and writes, whatever its language."""
+
+import csv
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from bmaforest.errors import InputError
+from bmaforest.export.branching import Branching, Outcome, inputs_below
+from bmaforest.export.names import NameRules, one_line, stems
+from bmaforest.model import columns
+from bmaforest.model.contents import Contents
+from bmaforest.model.contributions import moves
+from bmaforest.tables.schema import Input, number_text
+
+MAX_REASONS = 100
+_LABELS = NameRules(max_bytes=30, identity=str)
+_LABEL_SIGNS = str.maketrans("[]\\", "()/")
+
+
+@dataclass(frozen=True)
+class Language:
+    """`max_leaves` counts a leaf each time that the code spells it out."""
+
+    title: str
+    max_leaves: int
+    names: NameRules
+
+
+@dataclass(frozen=True)
+class Reading:
+    """An input that the code needs.
+
+    name: its column in the table. stem: its part in working names.
+    labels: what stands for each code in the trees. Brackets keep one from lying within another.
+    indicators: the special codes that trees split on, by the stem of their feature.
+    """
+
+    column: Input
+    name: str
+    stem: str
+    labels: tuple[str, ...]
+    indicators: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Block:
+    """What one tree adds to each output's sum, and to each input's contribution (in units)."""
+
+    about: str
+    sums: list[Outcome]
+    gathered: dict[int, Outcome]
+
+
+class Plan:
+    """A model that fits a language, with every name settled.
+
+    inputs: by position in the schema. stems: by feature. ids: each ID's column in the table.
+    outputs: the name in this language of each column of `Model.score`, in order.
+    """
+
+    def __init__(self, model: Contents, language: Language, reasons: int) -> None:
+        if not 0 <= reasons <= MAX_REASONS:
+            raise InputError(f"Score code gives 0 to {MAX_REASONS} reasons, not {reasons}.")
+        _check_size(model, language, reasons)
+        self.model = model
+        self.language = language
+        self.reasons = reasons
+
+        schema = model.schema
+        # Unused inputs count: where two names clash, the table holds the first under its own.
+        known = list(dict.fromkeys([*(column.name for column in schema.inputs), *schema.ids]))
+        in_table = dict(zip(known, language.names.fit(known), strict=True))
+        features = sorted({*model.inputs_used.tolist(), *model.forest.features_used.tolist()})
+        likenesses = stems(schema.features[feature].name for feature in features)
+        self.stems = dict(zip(features, likenesses, strict=True))
+        self.inputs = {
+            source: self._reading(source, in_table[schema.inputs[source].name])
+            for source in model.inputs_used.tolist()
+        }
+        scores = self._score_columns()
+        ids = [name for name in schema.ids if name not in scores]
+        fitted = language.names.fit([*scores, *ids], keep_ends=True)
+        named = dict(zip([*scores, *ids], fitted, strict=True))
+        self.ids = {name: in_table[name] for name in ids}
+        self.outputs = {name: named[name] for name in (*ids, *scores)}
+
+    @property
+    def units_per_one(self) -> float:
+        return moves(self.model.forest).units_per_one
+
+    def blocks(self) -> Iterator[Block]:
+        forest, schema = self.model.forest, self.model.schema
+        for position, (tree, weight) in enumerate(zip(forest.trees, forest.weights, strict=True)):
+            branching = Branching(tree, schema)
+            gathered = {}
+            if self.reasons:
+                start = moves(forest).roots[position]
+                gathered = branching.gathered(moves(forest).units[start : start + len(tree.left)])
+            yield Block(
+                f"Tree {position + 1}: weight {weight:.6g}, {tree.leaf_count} leaves",
+                [branching.leaf_values(values) for values in (weight * tree.value).T],
+                gathered,
+            )
+
+    def header(self) -> list[str]:
+        """Lines that say which model this is, what it needs and what it gives."""
+        model, origin, target = self.model, self.model.origin, self.model.schema.target
+        goal = f"event {target.classes[-1]}" if target.classes else "regression"
+        needs = [(name, in_table, "ID, any type") for name, in_table in self.ids.items()]
+        needs += [
+            (each.column.name, each.name, _kind(each.column)) for each in self.inputs.values()
+        ]
+        width = min(max((len(in_table) for _, in_table, _ in needs), default=0), 32)
+        lines = [
+            f"Score code for {self.language.title}, from a bmaforest {origin.version} model.",
+            "",
+            f"Target       {target.name} ({goal})",
+            f"Forest       preset {origin.preset}, weighting {origin.weighting}, "
+            f"{len(model.forest.trees)} trees, trained on {origin.rows:,} rows",
+            f"Fingerprint  {model.fingerprint}",
+            f"Data digest  {origin.data_digest}",
+            f"MLflow run   {origin.mlflow_run_id or 'none'}",
+            "",
+            "Reads",
+            *(f"  {new:<{width}}  {kind}{_stands_for(old, new)}" for old, new, kind in needs),
+            "",
+            "Writes",
+            *(f"  {new}{_stands_for(old, new)}" for old, new in self.outputs.items()),
+            "",
+            "Leaf values include their tree's weight. A threshold may be spelt as a quotient,",
+            "which is exact even where a decimal would be parsed a bit off.",
+            "Infinities, special codes and unseen levels go where missing values go.",
+        ]
+        if model.posterior is not None:
+            lines.append("The intervals that `bmaforest score` adds are not computed here.")
+        return [one_line(line) for line in lines]
+
+    def _reading(self, source: int, name: str) -> Reading:
+        schema = self.model.schema
+        column = schema.inputs[source]
+        levels = (*column.levels, *["rare levels"] * bool(column.pooled))
+        labels = _LABELS.fit(one_line(level).translate(_LABEL_SIGNS) for level in levels)
+        indicators = {
+            stem: code
+            for feature, stem in (self.stems.items() if column.special_codes else ())
+            if schema.features[feature].source == source
+            and (code := schema.features[feature].special_code) is not None
+        }
+        bracketed = tuple(f"[{label}]" for label in labels)
+        return Reading(column, name, self.stems[source], bracketed, indicators)
+
+    def _score_columns(self) -> list[str]:
+        target = self.model.schema.target
+        names = columns.prediction_columns(target)
+        if target.classes:
+            names += [columns.class_column(target), columns.EVENT_PROBABILITY]
+            names += [columns.CLASSIFICATION]
+        names.append(columns.WARNING)
+        for rank in range(1, self.reasons + 1):
+            names += columns.reason_columns(rank)
+        return names
+
+
+def table_parts(table: str) -> list[str]:
+    """`risk.loans` is the table loans in the schema or library risk; `"a.b"` is one name."""
+    try:
+        [parts] = csv.reader([table], delimiter=".", strict=True)
+    except csv.Error:
+        parts = []
+    if not (parts and all(parts) and table.isprintable()):
+        raise InputError(f"{table!r} is not a table's name: give NAME or SCHEMA.NAME.")
+    return parts
+
+
+def _check_size(model: Contents, language: Language, reasons: int) -> None:
+    trees, limit = model.forest.trees, language.max_leaves
+    width = model.schema.target.width
+    leaves = sum(tree.leaf_count for tree in trees)
+    smaller = "train with --preset compact, or with fewer --trees."
+    if leaves * width > limit:
+        by_class = f", each written for {width} classes" * (width > 1)
+        raise InputError(
+            f"The model has {leaves:,} leaves{by_class}, and the limit for {language.title} "
+            f"is {limit:,}: {smaller}"
+        )
+    written = leaves * width
+    for tree in trees if reasons else ():
+        below = inputs_below(tree, model.schema)
+        written += sum(map(len, below)) + len(below[0])
+        if written > limit:
+            raise InputError(
+                f"With reasons, the model's {leaves:,} leaves are written so often that they pass "
+                f"the limit of {limit:,} for {language.title}: leave out --reasons, or {smaller}"
+            )
+
+
+def _kind(column: Input) -> str:
+    kind: str = column.storage
+    if column.levels:
+        kind += f", {len(column.levels) + len(column.pooled)} known levels"
+    if column.special_codes:
+        kind += f", special codes {' '.join(map(number_text, column.special_codes))}"
+    return kind
+
+
+def _stands_for(name: str, written: str) -> str:
+    return "" if name == written else f"  (stands for {name})"

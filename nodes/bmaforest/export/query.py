@@ -1,0 +1,60 @@
+"""One SELECT built as a chain of named steps, each reading the one before."""
+
+from collections.abc import Collection, Iterable
+from textwrap import fill, indent
+
+from bmaforest.errors import InputError
+from bmaforest.export.dialects import Dialect
+
+INDENT = "  "
+
+
+class Query:
+    def __init__(self, dialect: Dialect, source: str, prefix: str) -> None:
+        self._dialect = dialect
+        self._source = source
+        self._prefix = prefix
+        self._steps: list[str] = []
+        self._columns: list[str] = []
+
+    def step(
+        self, name: str, about: str, formulas: dict[str, str], *, drop: Collection[str] = ()
+    ) -> None:
+        """Add or replace columns. The others are carried along, unless they are dropped."""
+        carried = [name for name in self._columns if name not in formulas and name not in drop]
+        self._columns = [*carried, *formulas]
+        select = self._select(carried, formulas)
+        self._add(name, about, f"{select}\n{self._dialect.fence}".rstrip())
+
+    def clause(self, name: str, about: str, clause: str) -> None:
+        """Pass every column through a clause."""
+        self._add(name, about, f"SELECT * FROM {self._source} {clause}")
+
+    def finish(self, formulas: dict[str, str]) -> str:
+        return "WITH\n" + ",\n".join(self._steps) + f"\n{self._select([], formulas)}\n"
+
+    def _add(self, name: str, about: str, select: str) -> None:
+        self._source = self._prefix + name
+        comment = f"\n-- {about}\n" if about else ""
+        self._steps.append(f"{comment}{self._source} AS (\n{select}\n)")
+
+    def _select(self, carried: list[str], formulas: dict[str, str]) -> str:
+        if len(carried) + len(formulas) > self._dialect.max_columns:
+            raise InputError(
+                f"The code needs {len(carried) + len(formulas):,} columns at once, and the limit "
+                f"for {self._dialect.language.title} is {self._dialect.max_columns:,}: "
+                "train with --preset compact, or on fewer inputs."
+            )
+        items = [indent(fill(", ".join(carried), 96), INDENT)] if carried else []
+        items += [f"{INDENT}{formula} AS {name}" for name, formula in formulas.items()]
+        return "SELECT\n" + ",\n".join(items) + f"\nFROM {self._source}"
+
+
+def case(branches: Iterable[tuple[str, str]], otherwise: str = "NULL", subject: str = "") -> str:
+    """A CASE with a line to each branch, to stand in a step's list of columns."""
+    lines = [f"\n{INDENT * 2}WHEN {when} THEN {then}" for when, then in branches]
+    if not lines:
+        return otherwise
+    if otherwise != "NULL":
+        lines.append(f"\n{INDENT * 2}ELSE {otherwise}")
+    return f"CASE {subject}".rstrip() + "".join(lines) + f"\n{INDENT}END"

@@ -1,0 +1,276 @@
+"""A model as one SAS DATA step."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from string import ascii_lowercase, ascii_uppercase
+from textwrap import wrap
+
+from bmaforest.errors import InputError
+from bmaforest.export.branching import Cases, Condition, Outcome
+from bmaforest.export.literals import exact_arithmetic
+from bmaforest.export.names import NameRules, one_line, unused_prefix
+from bmaforest.export.plan import Language, Plan, Reading, table_parts
+from bmaforest.export.prediction import link_steps
+from bmaforest.model import columns
+from bmaforest.model.contents import Contents
+from bmaforest.tables.schema import level_key
+
+_AUTOMATIC = ("_N_", "_ERROR_", "_ALL_", "_NUMERIC_", "_CHARACTER_", "_CHAR_", "_IORC_")
+_NAMES = NameRules(32, identity=lambda name: name.rstrip(" ").upper(), reserved=_AUTOMATIC)
+SAS = Language("SAS", 200_000, _NAMES)
+
+_PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_DAYS_FROM_1960_TO_1970 = 3653
+_LAST_DATE = 2_936_547
+_WIDTH = 96
+
+
+def to_sas(model: Contents, table: str, reasons: int = 0) -> str:
+    """A DATA step that reads `table` and writes the columns of `model.score` to <table>_scored."""
+    *library, member = parts = table_parts(table)
+    if not re.fullmatch(r"([A-Za-z_]\w{0,7}\.)?[A-Za-z_]\w{0,31}", ".".join(parts), re.ASCII):
+        raise InputError(
+            f"{table!r} is not a SAS data set's name: give MEMBER or LIBREF.MEMBER, of letters, "
+            "digits and underscores, with at most 32 and 8 characters."
+        )
+    _, scored = _NAMES.fit([member, f"{member[:25]}_scored"])
+    step = _DataStep(Plan(model, SAS, reasons))
+    return "\n".join(step.lines(".".join([*library, member]), scored)) + "\n"
+
+
+class _Arithmetic:
+    def number(self, value: float) -> str:
+        return repr(value)
+
+    def greatest(self, terms: Sequence[str]) -> str:
+        return f"max({', '.join(terms)})"
+
+    def least(self, terms: Sequence[str]) -> str:
+        return f"min({', '.join(terms)})"
+
+    def exp(self, exponent: str) -> str:
+        return f"exp({exponent})"
+
+    def power(self, base: str, exponent: float) -> str:
+        return base if exponent == 1 else f"{base} ** {exponent!r}"
+
+
+class _DataStep:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._inputs = list(plan.inputs.values())
+        self._out = {old: _name(new) for old, new in plan.outputs.items()}
+        self._in_table = [*plan.ids.values(), *(each.name for each in self._inputs)]
+        self._prefix = unused_prefix("_m", [*self._in_table, *plan.outputs.values()])
+
+    def lines(self, table: str, scored: str) -> Iterator[str]:
+        plan = self._plan
+        # Some hosts end a job at a comment that opens in the first column.
+        yield " /*"
+        for line in [
+            *plan.header(),
+            "This code is UTF-8 text. Check it in SAS before relying on it.",
+        ]:
+            yield from (f"  * {part}".rstrip() for part in wrap(line, 120) or [""])
+        yield "  */"
+        if not all(map(_PLAIN_NAME.fullmatch, [*self._in_table, *plan.outputs.values()])):
+            yield "options validvarname=any;"
+        yield f"data {scored};"
+        sums = [f"{self._prefix}trees_{n + 1}" for n in range(plan.model.schema.target.width)]
+        sections = [
+            self._opening(table),
+            *map(self._encoding, self._inputs),
+            self._trees(sums),
+            self._scores(sums),
+            *map(self._reason, range(1, min(plan.reasons, len(self._inputs)) + 1)),
+        ]
+        for section in sections:
+            yield from (f"  {line}".rstrip() for line in section)
+        yield "run;"
+
+    def _opening(self, table: str) -> Iterator[str]:
+        plan, out = self._plan, self._out
+        renames = [f"{_name(each.name)}={self._prefix}in_{each.stem}" for each in self._inputs]
+        renames += [
+            f"{_name(name)}={out[old]}"
+            for old, name in plan.ids.items()
+            if _NAMES.identity(name) != _NAMES.identity(plan.outputs[old])
+        ]
+        yield "/* KEEP= makes an absent variable an error, where it would be silently missing. */"
+        yield f"set {table}("
+        yield from _filled("  keep=", map(_name, self._in_table), "")
+        if renames:
+            yield from _filled("  rename=(", renames, ")")
+        yield ");"
+
+        target = plan.model.schema.target
+        texts = {columns.WARNING: _length([columns.UNSEEN_LEVEL + columns.INFINITE_VALUE])}
+        if target.classes:
+            texts[columns.class_column(target)] = _length(target.classes)
+            texts[columns.CLASSIFICATION] = _length(target.classes)
+        for rank in range(1, plan.reasons + 1):
+            texts[columns.reason_columns(rank)[0]] = _length(e.column.name for e in self._inputs)
+        scores = [old for old in out if old not in plan.ids]
+        yield from _filled("length ", (f"{out[old]} {texts.get(old, 8)}" for old in scores), ";")
+        yield from _filled("keep ", out.values(), ";")
+        yield from _filled("call missing(", (out[old] for old in scores), ");", ", ")
+
+    def _encoding(self, reading: Reading) -> Iterator[str]:
+        column = reading.column
+        cell, feature = (f"{self._prefix}{kind}_{reading.stem}" for kind in ("in", "x"))
+        yield from _comment(reading.name)
+        for stem, code in reading.indicators.items():
+            yield f"{self._prefix}x_{stem} = ({cell} = {exact_arithmetic(code)});"
+        for code in column.special_codes:
+            yield f"if {cell} = {exact_arithmetic(code)} then {cell} = .;"
+        if column.levels:
+            yield from self._levels(reading, cell, feature)
+        elif column.storage == "date":
+            yield "/* A number beyond the year 9999 is a datetime, which counts seconds. */"
+            yield f"if abs({cell}) > {_LAST_DATE} then {cell} = {cell} / 86400;"
+            days = f"floor({cell}) - {_DAYS_FROM_1960_TO_1970}"
+            yield f"if not missing({cell}) then {feature} = {days};"
+        else:
+            yield f"length {feature} 8;"
+            yield f"{feature} = {cell};"
+
+    def _levels(self, reading: Reading, cell: str, feature: str) -> Iterator[str]:
+        column = reading.column
+        groups = [*([level] for level in column.levels), *[column.pooled] * bool(column.pooled)]
+        yield f"length {feature} {_length(reading.labels)};"
+        if column.storage == "number":
+            yield "select;"
+            tests = [[f"{cell} = {exact_arithmetic(float(one))}" for one in g] for g in groups]
+        else:
+            yield f"select (translate(strip({cell}),"
+            yield f"    '{ascii_uppercase}', '{ascii_lowercase}'));"
+            tests = [[_text(level_key(level)) for level in group] for group in groups]
+        for whens, label in zip(tests, reading.labels, strict=True):
+            yield from _filled("  when (", whens, f") {feature} = {_text(label)};", ", ")
+        warning = self._out[columns.WARNING]
+        yield f"  otherwise if not missing({cell}) then {warning} = '{columns.UNSEEN_LEVEL}';"
+        yield "end;"
+
+    def _trees(self, sums: list[str]) -> Iterator[str]:
+        plan, classes = self._plan, self._plan.model.schema.target.classes
+        purposes = [f", class {name}" for name in classes] if len(sums) > 1 else [""]
+        yield ""
+        for name in [*sums, *map(self._units, self._inputs if plan.reasons else ())]:
+            yield f"{name} = 0;"
+        for block in plan.blocks():
+            for name, purpose, outcome in zip(sums, purposes, block.sums, strict=True):
+                yield from _comment(block.about + purpose)
+                yield from self._added(name, outcome, repr)
+            for source, outcome in block.gathered.items():
+                reading = plan.inputs[source]
+                yield from _comment(f"{block.about}, contribution of {reading.name}")
+                yield from self._added(self._units(reading), outcome, "{:.0f}".format)
+
+    def _added(self, name: str, outcome: Outcome, leaf: Callable[[float], str]) -> Iterator[str]:
+        def addition(value: float) -> str:
+            return f"{name} = {name} {'-' if value < 0 else '+'} {leaf(abs(value))};"
+
+        if not isinstance(outcome, Cases):
+            yield addition(outcome)
+            return
+        for position, (when, then) in enumerate(outcome.branches):
+            opening = "else if " if position else "if "
+            action = "do;" if isinstance(then, Cases) else addition(then)
+            yield from _filled(opening, [*self._condition(when), f"then {action}"], "")
+            if isinstance(then, Cases):
+                yield from (f"  {line}" for line in self._added(name, then, leaf))
+                yield "end;"
+        yield f"else {addition(outcome.otherwise)}"
+
+    def _condition(self, condition: Condition) -> list[str]:
+        """In pieces between which a line may break."""
+        value = f"{self._prefix}x_{self._plan.stems[condition.feature]}"
+        relation = condition.relation
+        if relation == "any":
+            return [f"not missing({value})" if condition.missing is False else "1"]
+        if relation == "none":
+            return [f"missing({value})" if condition.missing else "0"]
+        if condition.codes:
+            labels = self._plan.inputs[condition.feature].labels
+            *others, last = (_text(labels[code]) for code in condition.codes)
+            holds = [*(f"{label}," for label in others), f"{last})"]
+            holds[0] = f"{value} {relation} ({holds[0]}"
+        else:
+            holds = [f"{value} {relation} {exact_arithmetic(condition.threshold)}"]
+        # A missing number is below all others, and missing text is blank.
+        if condition.missing in (None, relation in ("<=", "not in")):
+            return holds
+        return [
+            *holds,
+            f"or missing({value})" if condition.missing else f"and not missing({value})",
+        ]
+
+    def _scores(self, sums: list[str]) -> Iterator[str]:
+        target, out = self._plan.model.schema.target, self._out
+        steps, predictions = link_steps(self._plan.model.forest, sums, self._prefix, _Arithmetic())
+        for step in steps:
+            yield from _comment(step.about)
+            for name, formula in step.formulas.items():
+                yield from _filled(f"{name} = ", formula.split(" "), ";")
+        yield from _comment("The scores.")
+        for old, prediction in zip(columns.prediction_columns(target), predictions, strict=True):
+            yield f"{out[old]} = {prediction};"
+        if target.classes:
+            chosen = out[columns.CLASSIFICATION]
+            yield f"{out[columns.EVENT_PROBABILITY]} = {predictions[-1]};"
+            yield from _filled(f"{self._prefix}best = max(", predictions, ");", ", ")
+            yield "select;"
+            for prediction, name in zip(predictions, target.classes, strict=True):
+                yield f"  when ({prediction} = {self._prefix}best) {chosen} = {_text(name)};"
+            yield "end;"
+            yield f"{out[columns.class_column(target)]} = {chosen};"
+
+    def _reason(self, rank: int) -> Iterator[str]:
+        reason, amount = (self._out[name] for name in columns.reason_columns(rank))
+        best = f"{self._prefix}best"
+        yield from _comment(f"Reason {rank}: the greatest contribution left; of equals, the first.")
+        yield from _filled(f"{best} = max(", ["0", *map(self._units, self._inputs)], ");", ", ")
+        yield f"if {best} > 0 then do;"
+        yield f"  {amount} = {best} / {self._plan.units_per_one:.0e};"
+        yield "  select;"
+        for reading in self._inputs:
+            units, name = self._units(reading), _text(reading.column.name)
+            yield f"    when ({units} = {best}) do; {reason} = {name}; {units} = 0; end;"
+        yield "  end;"
+        yield "end;"
+
+    def _units(self, reading: Reading) -> str:
+        return f"{self._prefix}u_{reading.stem}"
+
+
+def _name(name: str) -> str:
+    if not name.isprintable():
+        raise InputError(f"A SAS name cannot hold {name!r}: rename the column and train again.")
+    return name if _PLAIN_NAME.fullmatch(name) else f"{_text(name)}n"
+
+
+def _text(text: str) -> str:
+    """In single quotes, the macro processor leaves % and & alone."""
+    if re.search(r"[\x00-\x1f]", text):
+        return f"'{text.encode().hex().upper()}'x"
+    return "'" + text.replace("'", "''") + "'"
+
+
+def _length(texts: Iterable[str]) -> str:
+    return f"$ {max((len(text.encode()) for text in texts), default=1)}"
+
+
+def _comment(text: str) -> list[str]:
+    return ["", f"/* {one_line(text)} */"]
+
+
+def _filled(opening: str, pieces: Iterable[str], closing: str, between: str = " ") -> Iterator[str]:
+    """Pieces on as few lines as hold them, because SAS may cut a long line short."""
+    line = opening
+    for position, piece in enumerate(pieces):
+        line += between * bool(position)
+        if position and len(line) + len(piece) > _WIDTH:
+            yield line
+            line = "    "
+        line += piece
+    yield line + closing
