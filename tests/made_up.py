@@ -1,8 +1,11 @@
 """Small tables with a known signal, for any test that needs something to train on."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
+from bmaforest.model.tree import Tree, pack_levels
 from bmaforest.settings import make_settings
 from bmaforest.tables.intake import take_in
 from bmaforest.training import train_here
@@ -42,3 +45,37 @@ def trained(frame, **values):
     """The `TrainingRun` of `bmaforest train --target y`, without Prefect or MLflow."""
     settings = make_settings({"target": "y"}, values)
     return train_here("made-up table", take_in(frame, settings), settings)
+
+
+def dataset(frame, **values):
+    """All the rows of a table whose target is `y`, encoded, with the settings that did it."""
+    settings = make_settings({"target": "y", "test_share": 0}, values)
+    return take_in(frame, settings).data, settings
+
+
+def tree_from(nested):
+    """A tree from (feature, threshold or set of codes, left, right), with numbers for leaves.
+
+    Missing values go right, and every leaf counts one row.
+    """
+    nodes, left = [nested], []
+    for node in nodes:
+        left.append(len(nodes) if isinstance(node, tuple) else -1)
+        nodes.extend(node[2:] if isinstance(node, tuple) else ())
+    splits = [node if isinstance(node, tuple) else (-1, 0.0) for node in nodes]
+    sets = [rule for _, rule, *_ in splits if isinstance(rule, set)]
+    by_level = np.array([isinstance(rule, set) for _, rule, *_ in splits])
+    values = np.array([[0.0 if isinstance(node, tuple) else node] for node in nodes])
+    tree = Tree(
+        feature=np.array([split[0] for split in splits], dtype=np.int32),
+        threshold=np.array([0.0 if isinstance(rule, set) else rule for _, rule, *_ in splits]),
+        level_set=np.where(by_level, np.cumsum(by_level) - 1, -1).astype(np.int32),
+        missing_left=np.zeros(len(nodes), dtype=bool),
+        left=np.array(left, dtype=np.int32),
+        value=values,
+        count=np.ones(len(nodes)),
+        level_sets=np.array(
+            [pack_levels(np.isin(np.arange(256), list(codes))) for codes in sets], dtype=np.uint8
+        ).reshape(-1, 32),
+    )
+    return replace(tree, count=tree.sum_upward(tree.count)).with_leaf_values(values)

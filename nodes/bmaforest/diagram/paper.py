@@ -4,7 +4,7 @@ from itertools import chain
 
 from bmaforest.diagram.network import Search
 from bmaforest.diagram.partition import Partition, partition
-from bmaforest.diagram.selection import Selection, pinned_variables, select_variables
+from bmaforest.diagram.selection import Selection, select_variables
 from bmaforest.diagram.stages import Stages
 from bmaforest.diagram.tree import PrunedTree, grow_pruned_tree
 from bmaforest.diagram.weights import weigh_trees
@@ -28,8 +28,6 @@ def stages(settings: Settings) -> Stages:
 
 def check(data: Dataset, settings: Settings) -> None:
     """Refuse now what a node would refuse later."""
-    for names in settings.paper.variables:
-        pinned_variables(data.schema, names)
     if settings.chosen_weighting == "sbc" and settings.execution.device != "cpu":
         from bmaforest.diagram.surrogate import checked_device
 

@@ -11,11 +11,11 @@ import numpy as np
 
 from bmaforest.arrays import Flags, Integers
 from bmaforest.diagram.partition import Partition
-from bmaforest.errors import InputError, did_you_mean
 from bmaforest.growing.scikit import grow
 from bmaforest.model.tree import Tree
 from bmaforest.seeds import derived_seed, stream
 from bmaforest.settings import Settings
+from bmaforest.tables.names import Names
 from bmaforest.tables.sampling import hold_out
 from bmaforest.tables.schema import Schema
 
@@ -40,7 +40,7 @@ def select_variables(partition: Partition, branch: int, settings: Settings) -> S
     training, paper = partition.training, settings.paper
     schema = training.schema
     if paper.variables:
-        return Selection(branch, pinned_variables(schema, paper.variables[branch]), None)
+        return Selection(branch, _pinned(schema, paper.variables[branch]), None)
     tree = grow(
         training,
         partition.ranked,
@@ -61,16 +61,9 @@ def draw_bag(rows: int, group: Integers | None, branch: int, settings: Settings)
     return ~hold_out(out_share, random, rows=rows, classes=None, group=group, time=None)
 
 
-def pinned_variables(schema: Schema, names: list[str]) -> tuple[int, ...]:
-    positions = {column.name: position for position, column in enumerate(schema.inputs)}
-    folded = {name.casefold(): position for name, position in positions.items()}
-    for name in names:
-        if name.casefold() not in folded:
-            raise InputError(
-                f"paper.variables names {name!r}, which is not an input."
-                + (did_you_mean(name, positions) or " If it was set aside, --keep it.")
-            )
-    return tuple(dict.fromkeys(positions.get(name, folded[name.casefold()]) for name in names))
+def _pinned(schema: Schema, names: list[str]) -> tuple[int, ...]:
+    inputs = Names(column.name for column in schema.inputs)
+    return tuple(dict.fromkeys(inputs.require(name, "paper.variables") for name in names))
 
 
 def _by_importance(tree: Tree, schema: Schema) -> tuple[int, ...]:

@@ -106,7 +106,10 @@ class _Bank:
     def losses(self, rows: _Rows) -> Tensor:
         """Each network's mean log loss, or mean squared error."""
         hidden, output, bias = self.parameters
-        outputs = torch.addmm(bias, output * self.connected, torch.tanh(hidden @ rows.inputs))
+        output = output * self.connected
+        # tanh(z) is 2 sigmoid(2z) - 1, and torch's sigmoid is several times as fast on a CPU.
+        halves = torch.sigmoid(2 * hidden @ rows.inputs)
+        outputs = torch.addmm(bias - output.sum(dim=1, keepdim=True), 2 * output, halves)
         if self.task == "binary":
             by_row = functional.binary_cross_entropy_with_logits(
                 outputs, rows.targets.expand_as(outputs), reduction="none"

@@ -1,6 +1,8 @@
 """The SBC and weight box: match each tree with its surrogate, then weight the trees every way.
 
-Departure: the paper finds its base by trial; `base = "auto"` takes the lowest validation loss.
+Departures: the paper matches by ROC curve and misclassification alone, but a pruned tree's coarse
+curve then nearly always picks one hidden node, so the SSE of its Table 4 counts too. It finds its
+base by trial; `base = "auto"` takes the lowest validation loss.
 """
 
 from collections.abc import Mapping
@@ -117,11 +119,13 @@ def shadow(tree: Assessment, search: Search) -> Shadow:
 
 
 def _distance(tree: Assessment, network: Assessment) -> float:
-    """The area between the ROC curves plus the gap in misclassification; or the gap in SSE."""
-    if tree.roc is None or network.roc is None:
-        return _sse_gap(tree, network)
-    gap = abs((tree.misclassification or 0.0) - (network.misclassification or 0.0))
-    return float(np.abs(tree.roc - network.roc).mean()) + gap
+    """The gap in SSE, plus the area between the ROC curves and the gap in misclassification."""
+    distance = _sse_gap(tree, network)
+    if tree.roc is not None and network.roc is not None:
+        distance += float(np.abs(tree.roc - network.roc).mean())
+    if tree.misclassification is not None and network.misclassification is not None:
+        distance += abs(tree.misclassification - network.misclassification)
+    return distance
 
 
 def _sse_gap(tree: Assessment, network: Assessment) -> float:

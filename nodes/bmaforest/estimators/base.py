@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 from bmaforest.arrays import Floats
 from bmaforest.errors import DataWarning, InputError
 from bmaforest.settings import Settings, make_settings
-from bmaforest.tables.encoding import encode
+from bmaforest.tables.encoding import Encoder, warn_of_faults
 from bmaforest.tables.intake import take_in_arrays
 from bmaforest.tables.schema import Target
 from bmaforest.training import assemble, fit_here
@@ -43,7 +43,7 @@ class ForestEstimator(BaseEstimator):
             )
         frame = _as_frame(X)
         name = _target_name(y)
-        y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
+        y = _as_vector(y)
         if len(y) != len(frame):
             raise InputError(f"X has {len(frame)} rows, but y has {len(y)}.")
         weight = _as_weights(sample_weight, len(y))
@@ -55,6 +55,7 @@ class ForestEstimator(BaseEstimator):
             warnings.warn(warning, DataWarning, stacklevel=2)
 
         self.model_ = assemble(fit, data, None, settings)
+        self._encoder = Encoder(data.schema, self.model_.inputs_used)
         self.weights_ = fit.forest.weights
         self.details_ = fit.details
         self.figures_ = dict(fit.figures)
@@ -99,7 +100,9 @@ class ForestEstimator(BaseEstimator):
                     f"{self.n_features_in_} features as input."
                 )
             X = X.set_axis([column.name for column in schema.inputs], axis=1)
-        return encode(schema, X, self.model_.inputs_used).x
+        encoded = self._encoder(X)
+        warn_of_faults(encoded)
+        return encoded.x
 
     def _settings(self, names: list[str]) -> Settings:
         given = self.settings or {}
@@ -138,6 +141,12 @@ def _as_frame(X: Any) -> pd.DataFrame:
 def _target_name(y: Any) -> str:
     name = y.columns[0] if isinstance(y, pd.DataFrame) else getattr(y, "name", None)
     return "y" if name is None else str(name)
+
+
+def _as_vector(y: Any) -> np.ndarray:
+    if missing := np.count_nonzero(pd.isna(np.asarray(y))):
+        raise InputError(f"y is missing in {missing} row(s) (NaN or None): leave those rows out.")
+    return column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
 
 
 def _as_weights(sample_weight: Any, rows: int) -> Floats | None:

@@ -13,7 +13,9 @@ from bmaforest.errors import InputError
 from bmaforest.estimators.base import ForestEstimator
 from bmaforest.model.description import describe
 from bmaforest.settings import Settings
+from bmaforest.tables.limits import MAX_CLASSES
 from bmaforest.tables.schema import Target, number_text
+from bmaforest.tables.targets import class_order
 
 _DIRECTIONS = {1: "increasing", -1: "decreasing", 0: None}
 
@@ -110,10 +112,14 @@ class BMAForestClassifier(ClassifierMixin, _BMAForest):
         counts = np.bincount(position, weight)
         if np.count_nonzero(counts) < 2:
             raise InputError("y has only one class, and a classifier needs at least two.")
+        if len(classes) > MAX_CLASSES:
+            raise InputError(
+                f"y has {len(classes):,} classes, and the limit is {MAX_CLASSES}. Group them, or "
+                "use BMAForestRegressor."
+            )
         labels = [number_text(c) if isinstance(c, float) else str(c) for c in classes.tolist()]
-        event = len(labels) - 1
-        order = [*(index for index in range(len(labels)) if index != event), event]
-        self.classes_, self.event_ = classes, classes[event]
+        order = class_order(name, labels, counts.tolist(), settings.event)
+        self.classes_, self.event_ = classes, classes[order[-1]]
         self._codes = np.argsort(order)
         target = Target(name, tuple(labels[index] for index in order))
         return target, self._codes[position].astype(np.float64)

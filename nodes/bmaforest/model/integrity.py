@@ -35,6 +35,8 @@ def check_contents(contents: Contents) -> None:
         _check_splits(tree, by_levels)
         require(tree.value.shape[1] == width, "a leaf does not match the target")
         require(_finite(tree.value, tree.count), "a leaf's value is not finite")
+    if contents.baseline is not None:
+        contents.baseline.check(schema)
     if contents.posterior is not None:
         require(_finite(*vars(contents.posterior).values()), "its posterior is not finite")
         contents.posterior.check(forest, len(schema.inputs))

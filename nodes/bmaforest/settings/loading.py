@@ -27,13 +27,13 @@ def make_settings(*layers: Mapping[str, Any]) -> Settings:
 def read_settings(path: Path) -> dict[str, Any]:
     """The values in a TOML file, as a layer for `make_settings`."""
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path} is over {MAX_FILE_BYTES // 2**20} MB: not a settings file.")
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        if path.stat().st_size <= MAX_FILE_BYTES:
+            return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"Cannot read the settings file {path}: {error.strerror}.") from error
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not a TOML file in UTF-8: {error}.") from error
+    raise InputError(f"{path} is over {MAX_FILE_BYTES // 2**20} MB, too large for settings.")
 
 
 def validated(group: type[GroupT], values: Mapping[str, Any]) -> GroupT:
