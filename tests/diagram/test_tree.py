@@ -63,6 +63,16 @@ def test_levels_are_split_as_sets_and_counts_match_the_routing():
     assert tree.count.min() >= 5
 
 
+def test_a_monotone_inputs_missing_values_may_lie_on_either_side():
+    frame = table()
+    frame["y"] = frame["debt"].isna().astype(int)
+    columns = {"debt": {"monotone": "decreasing"}}
+    data, _ = dataset(frame, columns=columns, keep=["debt"])
+    tree = grown(data)
+    assert tree.leaf_count == 2
+    assert predict(tree, data)[:, 1].tolist() == data.y.tolist()
+
+
 def test_a_frequency_of_k_grows_the_tree_of_k_copies():
     data, _ = dataset(table("regression"))
     copies = np.random.default_rng(0).integers(1, 4, len(data))

@@ -31,6 +31,17 @@ class Ranked:
     distinct: tuple[Floats, ...]
 
 
+@dataclass(frozen=True, eq=False)
+class _Column:
+    """A column as scikit-learn sees it. A flag is 1 where the feature is missing."""
+
+    feature: int
+    ranks: NDArray[np.float32]
+    monotone: int = 0
+    level_ranks: Integers | None = None
+    is_flag: bool = False
+
+
 def rank_features(data: Dataset) -> Ranked:
     ranks = np.empty(data.x.shape[::-1], dtype=np.float32)
     distinct = []
@@ -58,30 +69,44 @@ def grow(
 ) -> Tree:
     """A tree on the marked rows. Squared error of class flags is Gini impurity."""
     outcomes, weight = data.outcomes()[rows], data.weight[rows]
-    described = [data.schema.features[position] for position in features]
+    columns = [
+        column
+        for position in features
+        for column in _columns(data, ranked, rows, position, outcomes)
+    ]
     # scikit-learn needs a column, and a constant one gives the tree without a split.
-    columns = np.zeros((max(len(features), 1), len(weight)), dtype=np.float32)
-    level_ranks: dict[int, Integers] = {}
-    for column, position in enumerate(features):
-        columns[column] = ranked.ranks[position, rows]
-        if categories := described[column].categories:
-            scores = level_scores(data.x[rows, position], categories, outcomes, weight)
-            level_ranks[position] = np.unique(scores, return_inverse=True)[1]
-            known = ~np.isnan(columns[column])
-            columns[column, known] = level_ranks[position][columns[column, known].astype(np.intp)]
+    columns = columns or [_Column(0, np.zeros(len(weight), dtype=np.float32))]
     # Its test for a pure node is absolute, so an interval target is brought to unit scale.
     is_interval = data.schema.target.task == "regression"
     centre, scale = (outcomes.mean(), outcomes.std() or 1.0) if is_interval else (0.0, 1.0)
-    directions = [feature.monotone for feature in described]
+    directions = [column.monotone for column in columns]
     fitted = DecisionTreeRegressor(
         max_depth=depth,
         min_weight_fraction_leaf=min(0.5, (leaf_size - 1e-6) / weight.sum()),
         max_features=tried and min(tried, len(columns)),
         monotonic_cst=directions if any(directions) else None,
         random_state=seed,
-    ).fit(columns.T, (outcomes - centre) / scale, sample_weight=weight)
+    ).fit(np.array([column.ranks for column in columns]).T, (outcomes - centre) / scale, weight)
     values = centre + scale * fitted.tree_.value[:, :, 0]
-    return _model_form(fitted, values, features, ranked, level_ranks)
+    return _model_form(fitted, values, columns, ranked)
+
+
+def _columns(
+    data: Dataset, ranked: Ranked, rows: Flags, position: int, outcomes: Floats
+) -> list[_Column]:
+    feature, ranks = data.schema.features[position], ranked.ranks[position, rows]
+    missing = np.isnan(ranks)
+    if feature.categories:
+        codes, weight = data.x[rows, position], data.weight[rows]
+        scores = level_scores(codes, feature.categories, outcomes, weight)
+        level_ranks = np.unique(scores, return_inverse=True)[1]
+        ranks[~missing] = level_ranks[ranks[~missing].astype(np.intp)]
+        return [_Column(position, ranks, level_ranks=level_ranks)]
+    if feature.monotone and missing.any():
+        # A missing value is neither high nor low, so it may be split off free of the constraint.
+        flag = _Column(position, missing.astype(np.float32), is_flag=True)
+        return [_Column(position, ranks, feature.monotone), flag]
+    return [_Column(position, ranks, feature.monotone)]
 
 
 def level_scores(codes: Floats, categories: int, outcomes: Floats, weight: Floats) -> Floats:
@@ -115,26 +140,24 @@ def _levels_differ(evidence: Floats, present: int) -> bool:
 
 
 def _model_form(
-    fitted: DecisionTreeRegressor,
-    values: Floats,
-    features: Sequence[int],
-    ranked: Ranked,
-    level_ranks: dict[int, Integers],
+    fitted: DecisionTreeRegressor, values: Floats, columns: list[_Column], ranked: Ranked
 ) -> Tree:
     grown = fitted.tree_
     feature = np.zeros(grown.node_count, dtype=np.int32)
     threshold = np.zeros(grown.node_count)
     level_set = np.full(grown.node_count, NO_LEVEL_SET, dtype=np.int32)
     level_sets = np.zeros((grown.node_count, LEVEL_SET_BYTES), dtype=np.uint8)
-    for node in np.flatnonzero(grown.children_left >= 0):
-        feature[node] = position = features[grown.feature[node]]
-        cut = grown.threshold[node]
-        if position in level_ranks:
-            level_set[node] = node
-            level_sets[node] = pack_levels(level_ranks[position] <= cut)
-        else:
-            threshold[node] = _threshold(ranked.distinct[position], cut)
     missing_left = grown.missing_go_to_left.astype(np.bool_)
+    for node in np.flatnonzero(grown.children_left >= 0):
+        column, cut = columns[grown.feature[node]], grown.threshold[node]
+        feature[node] = column.feature
+        if column.level_ranks is not None:
+            level_set[node] = node
+            level_sets[node] = pack_levels(column.level_ranks <= cut)
+        elif column.is_flag:
+            threshold[node], missing_left[node] = np.inf, False
+        else:
+            threshold[node] = _threshold(ranked.distinct[column.feature], cut)
     left, count = grown.children_left, grown.weighted_n_node_samples
     nodes = Tree(feature, threshold, level_set, missing_left, left, values, count, level_sets)
     return renumbered(nodes, left, grown.children_right)
