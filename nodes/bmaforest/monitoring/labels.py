@@ -1,0 +1,63 @@
+"""Words for the baseline's scores and bins."""
+
+import math
+from datetime import date, timedelta
+
+from bmaforest.model import columns
+from bmaforest.pages.formats import number, percent
+from bmaforest.tables.schema import Input, Target, number_text
+
+MISSING = "(missing)"
+OTHER_LEVELS = "(rare or unseen)"
+
+_EPOCH = date(1970, 1, 1)
+_DAYS = range((date.min - _EPOCH).days, (date.max - _EPOCH).days + 1)
+
+
+def score_names(target: Target) -> list[str]:
+    """The columns of `bmaforest score` that are watched."""
+    return list(columns.prediction_columns(target))[-target.width :]
+
+
+def bin_labels(column: Input, edges: tuple[float, ...]) -> list[str]:
+    """One for each bin of `InputBins`."""
+    if column.levels:
+        plain = [*column.levels, OTHER_LEVELS]
+    else:
+        plain = range_labels(edges, as_dates=column.storage == "date")
+    return [*plain, *(f"code {number_text(code)}" for code in column.special_codes), MISSING]
+
+
+def range_labels(edges: tuple[float, ...], *, as_dates: bool = False) -> list[str]:
+    """Such as "≤ 5", "> 5, < 7", "= 7" and "> 7"."""
+    if not edges:
+        return ["any value"]
+    # An edge that lies immediately below another stands for "less than" that one.
+    stands_for = [above if (above := math.nextafter(e, math.inf)) in edges else e for e in edges]
+    texts = _distinct_texts(stands_for, as_dates)
+    is_open = [value != edge for value, edge in zip(stands_for, edges, strict=True)]
+    uppers = [f"{'<' if opened else '≤'} {t}" for opened, t in zip(is_open, texts, strict=True)]
+    between = [
+        f"= {texts[at]}" if is_open[at] else f"> {texts[at]}, {uppers[at + 1]}"
+        for at in range(len(edges) - 1)
+    ]
+    return [uppers[0], *between, f"> {texts[-1]}"]
+
+
+def share_text(share: float) -> str:
+    """Two decimals for a rare thing, so that it does not read as nothing."""
+    return percent(share, 2 if 0 < share < 0.01 else 1)
+
+
+def _distinct_texts(values: list[float], as_dates: bool) -> list[str]:
+    if as_dates and all(math.floor(value) in _DAYS for value in values):
+        return [(_EPOCH + timedelta(math.floor(value))).isoformat() for value in values]
+    for digits in range(4, 18):
+        texts = [_trimmed(number(value, digits)) for value in values]
+        if len(set(texts)) == len(set(values)):
+            break
+    return texts
+
+
+def _trimmed(text: str) -> str:
+    return text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text

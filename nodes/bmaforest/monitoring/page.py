@@ -1,0 +1,73 @@
+"""`report.html`: the periods' statuses and trends on one page that needs no network."""
+
+import json
+import os
+from pathlib import Path
+
+from bmaforest.monitoring.labels import score_names
+from bmaforest.monitoring.performance import baseline_performance
+from bmaforest.monitoring.periods import Monitoring
+from bmaforest.monitoring.summary import summarise
+from bmaforest.monitoring.tracks import input_tracks, score_tracks
+from bmaforest.monitoring.trends import (
+    calibration_chart,
+    movement_chart,
+    short_names,
+    trend_charts,
+)
+from bmaforest.pages.calibration import failing
+from bmaforest.pages.frame import render
+from bmaforest.writing import replacing
+
+# What the page shows at most. summary.json has every input in every period.
+MOST_PERIODS = 12
+MOST_INPUTS = 60
+MOST_CHARTS = 6
+MOST_BINS = 30
+MOST_REASONS = 8
+
+
+def write_results(
+    monitoring: Monitoring, folder: str | os.PathLike[str], mlflow_run_id: str | None = None
+) -> None:
+    """Write `summary.json` and `report.html`."""
+    summary = json.dumps(summarise(monitoring, mlflow_run_id), indent=2, allow_nan=False)
+    texts = {"summary.json": summary + "\n", "report.html": render_page(monitoring)}
+    for name, text in texts.items():
+        with replacing(Path(folder, name)) as scratch:
+            scratch.write_text(text, encoding="utf-8")
+
+
+def render_page(monitoring: Monitoring) -> str:
+    periods, target = monitoring.periods, monitoring.model.schema.target
+    scores, inputs = score_tracks(monitoring), input_tracks(monitoring)
+    charted = [*scores[: MOST_CHARTS // 2], *inputs][:MOST_CHARTS]
+    known = [period for period in periods if period.performance.bands]
+    matured = monitoring.matured or (known[-1] if known else None)
+    return render(
+        "bmaforest.monitoring",
+        "monitoring.html",
+        model=monitoring.model,
+        target=target,
+        event_score=score_names(target)[-1],
+        baseline=monitoring.baseline,
+        before=baseline_performance(monitoring.baseline),
+        thresholds=monitoring.settings.thresholds,
+        status_now=monitoring.status,
+        alarms=monitoring.alarms,
+        notes=monitoring.notes,
+        periods=periods,
+        recent=range(len(periods))[-MOST_PERIODS:],
+        recent_names=short_names([period.name for period in periods])[-MOST_PERIODS:],
+        scores=scores,
+        inputs=inputs[:MOST_INPUTS],
+        input_count=len(inputs),
+        trends=trend_charts(monitoring, scores, inputs),
+        movements=[movement_chart(track, periods) for track in charted],
+        matured=matured,
+        calibration=matured and calibration_chart(monitoring, matured),
+        failing_bands=failing(list(matured.performance.bands)) if matured else [],
+        most_bins=MOST_BINS,
+        most_inputs=MOST_INPUTS,
+        most_reasons=MOST_REASONS,
+    )

@@ -1,0 +1,213 @@
+"""From counted tables to periods, each with its figures, its status and the reasons for it."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from bmaforest.errors import InputError
+from bmaforest.model.baseline import Baseline
+from bmaforest.model.contents import Contents
+from bmaforest.monitoring.alarms import RESULT_CHECKS, Finding, Status, gravest_first, worst
+from bmaforest.monitoring.counting import Counted, baseline_of, count_table
+from bmaforest.monitoring.drift import Drift, input_drifts, score_drifts
+from bmaforest.monitoring.labels import share_text
+from bmaforest.monitoring.performance import (
+    Performance,
+    baseline_performance,
+    judge_performance,
+    measure_performance,
+)
+from bmaforest.monitoring.tally import Tally
+from bmaforest.monitoring.timeline import check_period_count, in_time_order
+from bmaforest.settings.monitoring import MonitoringSettings, Thresholds
+from bmaforest.tables.names import counted, listed
+
+UNLIKE_FRESH_ROWS = (
+    "The model was trained without rows that it scores as it does new ones, so its score's PSI, "
+    "its accuracy and its calibration are shown but not judged. Train it with test rows."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Period:
+    """weight: the sum of the rows' frequencies. outcome_share: how much of it has an outcome.
+    scores, inputs: by name. absent: inputs that no tree uses and the period lacks.
+    are_results_judged: whether enough outcomes are known. findings: the gravest first.
+    """
+
+    name: str
+    rows: int
+    weight: float
+    scores: Mapping[str, Drift]
+    inputs: Mapping[str, Drift]
+    absent: tuple[str, ...]
+    outcome_share: float
+    performance: Performance
+    are_results_judged: bool
+    findings: tuple[Finding, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def status(self) -> Status:
+        return worst(finding.status for finding in self.findings)
+
+    @property
+    def alarms(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.status != "ok"]
+
+    @property
+    def score_psi(self) -> float:
+        """Past two classes, the largest of any class's probability."""
+        return max(drift.psi for drift in self.scores.values())
+
+
+@dataclass(frozen=True, eq=False)
+class Monitoring:
+    """Periods in order of time."""
+
+    model: Contents
+    settings: MonitoringSettings
+    periods: tuple[Period, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def baseline(self) -> Baseline:
+        return baseline_of(self.model)
+
+    @property
+    def matured(self) -> Period | None:
+        """The latest period whose results are judged. Outcomes come late, so often not the last."""
+        return next((p for p in reversed(self.periods) if p.are_results_judged), None)
+
+    @property
+    def alarms(self) -> list[Finding]:
+        """Those that stand now: the latest period's, and those on the latest judged results."""
+        latest, matured = self.periods[-1], self.matured
+        if matured is None or matured is latest:
+            return latest.alarms
+        on_results = [
+            replace(alarm, text=f"{matured.name}: {alarm.text}")
+            for alarm in matured.alarms
+            if alarm.check in RESULT_CHECKS
+        ]
+        return gravest_first([*on_results, *latest.alarms])
+
+    @property
+    def status(self) -> Status:
+        return worst(alarm.status for alarm in self.alarms)
+
+    @property
+    def failure(self) -> str | None:
+        """Why the run must fail, if the settings ask for that."""
+        if self.settings.fail_on_breach == "latest" and self.status == "breach":
+            return f"Breach as of {self.periods[-1].name}. {self.alarms[0].text}"
+        breached = [period for period in self.periods if period.status == "breach"]
+        if self.settings.fail_on_breach == "any" and breached:
+            names = listed([period.name for period in reversed(breached)], most=3)
+            return f"Breach in {names}. {breached[-1].alarms[0].text}"
+        return None
+
+
+def monitor(
+    model: Contents, tables: Mapping[str, pd.DataFrame], settings: MonitoringSettings | None = None
+) -> Monitoring:
+    """Compare tables with the model's baseline. Each is a period, unless `settings.time` is set."""
+    settings = settings or MonitoringSettings()
+    counts = {
+        str(name): count_table(model, str(name), [frame], settings)
+        for name, frame in tables.items()
+    }
+    return compare(model, counts, settings)
+
+
+def compare(
+    model: Contents, tables: Mapping[str, Counted], settings: MonitoringSettings
+) -> Monitoring:
+    """Judge the periods of these tables. One period's rows may lie in several of them."""
+    tallies: dict[str, Tally] = {}
+    for table in tables.values():
+        for name, tally in table.tallies.items():
+            tallies.setdefault(name, Tally()).add(tally)
+    if not tallies:
+        raise InputError("There is nothing to monitor. Give at least one table.")
+    check_period_count(len(tallies), settings)
+    periods = tuple(
+        _judge(model, name, tallies[name], settings.thresholds)
+        for name in in_time_order(list(tallies), settings)
+    )
+    return Monitoring(model, settings, periods, (*_model_notes(model), *_table_notes(tables)))
+
+
+def _judge(model: Contents, name: str, tally: Tally, thresholds: Thresholds) -> Period:
+    schema, baseline = model.schema, baseline_of(model)
+    scores = score_drifts(schema, baseline, tally, thresholds)
+    inputs = input_drifts(schema, baseline, set(model.inputs_used.tolist()), tally, thresholds)
+    performance = measure_performance(schema.target, baseline, tally.outcomes)
+    known = sum(float(part.frequency.sum()) for part in tally.outcomes)
+    outcome_share = round(known / tally.weight, 12)
+    absent = tuple(
+        schema.inputs[bins.source].name
+        for bins in baseline.inputs
+        if bins.source not in tally.inputs and bins.source not in tally.unreadable
+    )
+
+    findings: list[Finding] = []
+    notes = []
+    enough_known = known > 0 and outcome_share >= thresholds.outcome_share
+    if are_results_judged := enough_known and baseline.like_fresh_rows:
+        before = baseline_performance(baseline)
+        findings += judge_performance(schema.target, before, performance, thresholds)
+    if 0 < outcome_share < 1:
+        notes.append(
+            f"Outcomes are known for {share_text(outcome_share)} of rows"
+            + (", and results describe those." if enough_known else ": too few to be judged yet.")
+        )
+    for drifts in (scores, inputs):
+        for drift in sorted(drifts.values(), key=lambda drift: -drift.psi):
+            findings += drift.findings
+    for source, fault in tally.unreadable.items():
+        column = schema.inputs[source].name
+        text = f"{column} cannot be read, though no tree uses it. {fault}"
+        findings.append(Finding("warning", "unreadable", column, text))
+    if absent:
+        notes.append(f"Absent, and not needed by any tree: {listed(absent)}.")
+    return Period(
+        name=name,
+        rows=tally.rows,
+        weight=tally.weight,
+        scores=scores,
+        inputs=inputs,
+        absent=absent,
+        outcome_share=outcome_share,
+        performance=performance,
+        are_results_judged=are_results_judged,
+        findings=tuple(gravest_first(findings)),
+        notes=tuple(notes),
+    )
+
+
+def _model_notes(model: Contents) -> Iterable[str]:
+    baseline, inputs = baseline_of(model), len(model.schema.inputs)
+    if not baseline.like_fresh_rows:
+        yield UNLIKE_FRESH_ROWS
+    if model.forest.link.prior_factors:
+        yield (
+            "The baseline is weighted to the model's prior, so it describes the population. "
+            "Monitor all rows, not an oversampled extract."
+        )
+    if len(baseline.inputs) < inputs:
+        yield (
+            f"Of {inputs:,} inputs, the baseline covers the "
+            f"{counted(len(baseline.inputs), 'input')} that the trees use most."
+        )
+
+
+def _table_notes(tables: Mapping[str, Counted]) -> Iterable[str]:
+    """Each note once, with the tables that it holds for."""
+    names: dict[str, list[str]] = {}
+    for name, table in tables.items():
+        for note in table.notes:
+            names.setdefault(note, []).append(name)
+    for note, concerned in names.items():
+        yield note if len(concerned) == len(tables) else f"{listed(concerned, 3)}: {note}"

@@ -1,0 +1,75 @@
+"""`summary.json`: the periods' figures as plain values."""
+
+import math
+from dataclasses import asdict
+from typing import Any
+
+from bmaforest.monitoring.performance import Performance, baseline_performance, calibration_shift
+from bmaforest.monitoring.periods import Monitoring, Period
+from bmaforest.tables.schema import Target
+
+
+def summarise(monitoring: Monitoring, mlflow_run_id: str | None = None) -> dict[str, Any]:
+    """Ready for `json.dumps`: a figure that the rows cannot give is None."""
+    model, baseline = monitoring.model, monitoring.baseline
+    target = model.schema.target
+    return {
+        "mlflow_run_id": mlflow_run_id,
+        "status": monitoring.status,
+        "reasons": [alarm.text for alarm in monitoring.alarms],
+        "target": target.name,
+        "model_fingerprint": model.fingerprint,
+        "model_mlflow_run_id": model.origin.mlflow_run_id,
+        "baseline": {
+            "scored_on": baseline.scored_on,
+            "like_fresh_rows": baseline.like_fresh_rows,
+            **_results(target, baseline_performance(baseline)),
+        },
+        "thresholds": monitoring.settings.thresholds.model_dump(),
+        "notes": list(monitoring.notes),
+        "periods": [_period(monitoring, period) for period in monitoring.periods],
+    }
+
+
+def _period(monitoring: Monitoring, period: Period) -> dict[str, Any]:
+    target = monitoring.model.schema.target
+    old, new = baseline_performance(monitoring.baseline).event, period.performance.event
+    shift = calibration_shift(target, old, new) if old and new else math.nan
+    return {
+        "name": period.name,
+        "rows": period.rows,
+        "weight": period.weight,
+        "status": period.status,
+        "reasons": [finding.text for finding in period.alarms],
+        "score_psi": period.score_psi,
+        "psi": {name: drift.psi for name, drift in period.inputs.items()},
+        "missing": {name: float(drift.shares[-1]) for name, drift in period.inputs.items()},
+        "unseen": {
+            name: {"share": drift.unseen_share, "levels": dict(drift.unseen_levels)}
+            for name, drift in period.inputs.items()
+            if drift.unseen_levels
+        },
+        "absent": list(period.absent),
+        "outcome_share": period.outcome_share,
+        **_results(target, period.performance),
+        "calibration_shift": shift if math.isfinite(shift) else None,
+        "findings": [asdict(finding) for finding in period.findings],
+        "notes": list(period.notes),
+    }
+
+
+def _results(target: Target, performance: Performance) -> dict[str, Any]:
+    event = performance.event
+    figures: dict[str, Any] = {
+        "auc": performance.auc,
+        "rmse": None if target.classes else performance.rmse,
+        "observed": event.observed if event else None,
+        "predicted": event.predicted if event else None,
+    }
+    if target.task == "multiclass":
+        figures["classes"] = {
+            name: {"auc": one.auc, "observed": one.observed, "predicted": one.predicted}
+            for name, one in zip(target.classes, performance.results, strict=True)
+            if one
+        }
+    return figures

@@ -1,0 +1,53 @@
+"""What is kept of a period's rows, so that a file of any length can be read a chunk at a time."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from bmaforest.arrays import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """Rows whose outcome is known. `y` is as in `Dataset.y`; `scores` is (rows, target's width)."""
+
+    y: Floats
+    scores: Floats
+    frequency: Floats
+
+
+@dataclass(eq=False)
+class Tally:
+    """Counts are sums of frequencies.
+
+    inputs: by position in `schema.inputs`, the count in each bin; an absent column has no entry.
+    unseen: by the same position, the count of each unseen level.
+    unreadable: by the same position, the fault in a column that scoring does not need.
+    """
+
+    rows: int = 0
+    weight: float = 0.0
+    squared_weight: float = 0.0
+    has_fractions: bool = False
+    inputs: dict[int, Floats] = field(default_factory=dict)
+    scores: dict[int, Floats] = field(default_factory=dict)
+    unseen: dict[int, Counter[str]] = field(default_factory=dict)
+    unreadable: dict[int, str] = field(default_factory=dict)
+    outcomes: list[Outcomes] = field(default_factory=list)
+
+    @property
+    def rows_per_weight(self) -> float:
+        """How many independent rows a count of 1 is worth, by the rule of `weights_of`."""
+        return self.weight / self.squared_weight if self.has_fractions else 1.0
+
+    def add(self, other: "Tally") -> None:
+        self.rows += other.rows
+        self.weight += other.weight
+        self.squared_weight += other.squared_weight
+        self.has_fractions |= other.has_fractions
+        for mine, theirs in ((self.inputs, other.inputs), (self.scores, other.scores)):
+            for position, counts in theirs.items():
+                mine[position] = mine.get(position, 0.0) + counts
+        for position, levels in other.unseen.items():
+            self.unseen.setdefault(position, Counter()).update(levels)
+        self.unreadable = other.unreadable | self.unreadable
+        self.outcomes += other.outcomes

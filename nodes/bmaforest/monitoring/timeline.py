@@ -1,0 +1,78 @@
+"""Naming each row's period from a column, and putting periods in order."""
+
+import re
+from collections.abc import Iterable
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+from bmaforest.arrays import Integers
+from bmaforest.errors import InputError
+from bmaforest.settings.monitoring import Every, MonitoringSettings
+from bmaforest.tables.cells import cell_text, distinct, parse_dates
+from bmaforest.tables.dates import looks_like_date
+from bmaforest.tables.names import Names, quoted
+from bmaforest.tables.provenance import provenance
+
+MAX_PERIODS = 1_000
+NO_PERIOD = -1
+
+_EPOCH = date(1970, 1, 1).toordinal()
+
+
+def periods_of(frame: pd.DataFrame, settings: MonitoringSettings) -> tuple[Integers, list[str]]:
+    """Each row's position among the periods' names, or NO_PERIOD where the column is empty."""
+    cells = frame.iloc[:, Names(frame.columns.tolist()).require(str(settings.time), "--time")]
+    if settings.every == "value":
+        codes, values = distinct(cells)
+        names = [cell_text(value) for value in values]
+    else:
+        reading = settings.reading
+        order = reading.date_order or provenance(frame).get("date_orders", {}).get(str(cells.name))
+        try:
+            days = parse_dates(cells, order, reading.century_start)
+        except InputError as error:
+            raise InputError(f"{error} If the column names periods, add --every value.") from None
+        codes, whole_days = pd.factorize(np.floor(days))
+        names = [_name(int(day), settings.every or "month") for day in whole_days]
+    positions, periods = pd.factorize(np.array([*names, None], dtype=object))
+    check_period_count(len(periods), settings)
+    return positions[codes], periods.tolist()
+
+
+def check_period_count(count: int, settings: MonitoringSettings) -> None:
+    if count > MAX_PERIODS:
+        cure = "Give fewer files."
+        if settings.time:
+            cure = f"Cut {quoted(settings.time)} into longer ones with --every."
+        raise InputError(f"There are more than {MAX_PERIODS:,} periods, which is the limit. {cure}")
+
+
+def in_time_order(names: list[str], settings: MonitoringSettings) -> list[str]:
+    """Files keep the order in which they were given, and so do values that are only words."""
+    if not settings.time:
+        return names
+    if settings.every == "value" and all(map(looks_like_date, names)):
+        reading = settings.reading
+        cells = pd.Series(names, name=settings.time)
+        days = parse_dates(cells, reading.date_order, reading.century_start)
+        return [names[at] for at in np.argsort(days, kind="stable")]
+    return naturally_sorted(names) if all(re.search("[0-9]", name) for name in names) else names
+
+
+def naturally_sorted(names: Iterable[str]) -> list[str]:
+    """With "week 9" before "week 10"."""
+    return sorted(names, key=lambda name: re.sub("[0-9]+", lambda n: n[0].zfill(30), name))
+
+
+def _name(days: int, every: Every) -> str:
+    day = date.fromordinal(min(max(_EPOCH + days, 1), date.max.toordinal()))
+    week = day.isocalendar()
+    return {
+        "day": day.isoformat(),
+        "week": f"{week.year:04d}-W{week.week:02d}",
+        "month": f"{day.year:04d}-{day.month:02d}",
+        "quarter": f"{day.year:04d}-Q{(day.month + 2) // 3}",
+        "year": f"{day.year:04d}",
+    }[every]

@@ -1,0 +1,147 @@
+"""The monitoring page's charts."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from markupsafe import Markup
+
+from bmaforest.monitoring.labels import score_names, share_text
+from bmaforest.monitoring.performance import Performance, baseline_performance
+from bmaforest.monitoring.periods import Monitoring, Period
+from bmaforest.monitoring.tracks import Track
+from bmaforest.pages.charts import Axis, Bar, Series, bar_chart, line_chart
+
+MOST_LINES = 5
+MOST_BARS = 16
+
+
+def trend_charts(monitoring: Monitoring, scores: list[Track], inputs: list[Track]) -> list[Markup]:
+    title = "PSI of the inputs" + (" of most concern" if len(inputs) > MOST_LINES else "")
+    charts = [_psi_trend(monitoring, "PSI of the score", scores)]
+    if inputs:
+        charts.append(_psi_trend(monitoring, title, inputs))
+    if any(period.performance.event for period in monitoring.periods):
+        charts += [_accuracy_trend(monitoring), _calibration_trend(monitoring)]
+    return charts
+
+
+def movement_chart(track: Track, periods: Sequence[Period]) -> Markup:
+    """Which bins gained and which lost rows, in the last period that has the column."""
+    drift = next(drift for drift in reversed(track.drifts) if drift)
+    bars = [
+        Bar(
+            track.labels[at],
+            drift.shares[at] - track.shares[at],
+            f"{share_text(track.shares[at])} → {share_text(drift.shares[at])}",
+            colour=int(drift.shares[at] < track.shares[at]),
+        )
+        for at in track.main_bins(MOST_BARS)
+    ]
+    change = Axis(f"Change in share, training to {periods[track.latest].name}", style="percent")
+    return bar_chart(f"{track.name}: PSI {drift.psi:.3f}", change, bars)
+
+
+def calibration_chart(monitoring: Monitoring, period: Period) -> Markup:
+    bands, frozen = period.performance.bands, monitoring.baseline.scores[-1]
+    predicted = [band.predicted for band in bands]
+    series = [
+        Series(
+            period.name,
+            predicted,
+            [band.observed for band in bands],
+            "line-dots",
+            low=[band.low for band in bands],
+            high=[band.high for band in bands],
+        )
+    ]
+    if frozen.results:
+        held = np.flatnonzero(frozen.shares)
+        before = np.array(frozen.results.band_predicted)[held]
+        observed = np.array(frozen.results.band_observed)[held]
+        series.append(Series("Training", before, observed, "line-dots"))
+        predicted = [*predicted, *before]
+    ends = [min(predicted), max(predicted)]
+    series.append(Series("Perfect", ends, ends, "guide"))
+    name = score_names(monitoring.model.schema.target)[-1]
+    axes = _outcome_axis(monitoring, "Predicted"), _outcome_axis(monitoring, "Observed")
+    return line_chart(f"Calibration of {name}", *axes, series)
+
+
+def _psi_trend(monitoring: Monitoring, title: str, tracks: list[Track]) -> Markup:
+    warning, breach = monitoring.settings.thresholds.of("psi")
+    lines = [_line(track.name, track.psi.tolist()) for track in tracks[:MOST_LINES]]
+    limits = [
+        _level(monitoring, f"Limits {warning:g} and {breach:g}", warning),
+        _level(monitoring, "", breach),
+    ]
+    return line_chart(title, _period_axis(monitoring), Axis("PSI", low=0), [*lines, *limits])
+
+
+def _accuracy_trend(monitoring: Monitoring) -> Markup:
+    has_classes = bool(monitoring.model.schema.target.classes)
+
+    def accuracy(performance: Performance) -> float | None:
+        return performance.auc if has_classes else performance.rmse
+
+    name = "AUC" if has_classes else "RMSE"
+    series = [_line(name, [accuracy(period.performance) for period in monitoring.periods])]
+    reach = None
+    if (before := accuracy(baseline_performance(monitoring.baseline))) is not None:
+        series.append(_level(monitoring, "Training", before))
+        # The axis reaches the breach, so that a trifling change does not fill the chart.
+        limits = monitoring.settings.thresholds
+        reach = before - limits.auc_breach if has_classes else before * (1 + limits.rmse_breach)
+    return line_chart(f"{name} by period", _period_axis(monitoring), Axis(name, reach), series)
+
+
+def _calibration_trend(monitoring: Monitoring) -> Markup:
+    target = monitoring.model.schema.target
+    results = [period.performance.event for period in monitoring.periods]
+    series = [
+        _line("Observed", [one.observed if one else None for one in results]),
+        _line("Predicted", [one.predicted if one else None for one in results]),
+    ]
+    title = f"Rate of {target.name} = {target.classes[-1]}" if target.classes else None
+    return line_chart(
+        title or f"Mean of {target.name}",
+        _period_axis(monitoring),
+        _outcome_axis(monitoring, ""),
+        series,
+    )
+
+
+def _line(name: str, values: Sequence[float | None]) -> Series:
+    heights = [math.nan if value is None else value for value in values]
+    return Series(name, np.arange(len(values)), heights, "line-dots")
+
+
+def _level(monitoring: Monitoring, name: str, height: float) -> Series:
+    return Series(name, [-0.5, len(monitoring.periods) - 0.5], [height, height], "guide")
+
+
+def _period_axis(monitoring: Monitoring) -> Axis:
+    return Axis(names=short_names([period.name for period in monitoring.periods]))
+
+
+def short_names(names: list[str]) -> list[str]:
+    """Long names without the words that start them all: "loans_eu_2024-01" is "2024-01"."""
+    while len(names) > 1 and max(map(len, names)) > 10:
+        heads, tails = zip(*(_first_word(name) for name in names), strict=True)
+        if len(set(heads)) > 1 or not all(tails) or heads[0][0].isdigit():
+            break
+        names = list(tails)
+    return names
+
+
+def _first_word(name: str) -> tuple[str, str]:
+    end = next((at for at, letter in enumerate(name) if letter in "_- /"), len(name))
+    return name[: end + 1], name[end + 1 :]
+
+
+def _outcome_axis(monitoring: Monitoring, label: str) -> Axis:
+    return (
+        Axis(label, low=0, style="percent")
+        if monitoring.model.schema.target.classes
+        else Axis(label)
+    )
