@@ -4,4 +4,10 @@ from bmaforest.model.scorer import Model, load
 
 
 def load_model(name: str) -> Model:
-    return load(name)
+    """`name` is a path, `runs:/ID`, `models:/NAME@ALIAS` or `models:/NAME/VERSION`."""
+    if not name.startswith(("runs:/", "models:/")):
+        return load(name)
+    # Imported here, so that scoring with a file never loads MLflow.
+    from bmaforest_flows.tracking.fetching import fetch_model
+
+    return fetch_model(name)

@@ -1,0 +1,98 @@
+"""Reading and checking all that a training run needs, before anything is started for it."""
+
+import os
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bmaforest.errors import InputError, missing_extra
+from bmaforest.settings import Settings, make_settings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from bmaforest.tables.intake import Intake
+
+MODEL_FILE, SUMMARY_FILE, REPORT_FILE = "model.bmaf", "summary.json", "report.html"
+DEFAULT_HMEQ = Path("data", "hmeq.csv")
+MAX_REPEATS = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """`source` names the table for people."""
+
+    source: str
+    intake: "Intake"
+    settings: Settings
+    out: Path | None
+
+    @property
+    def libraries(self) -> list[str]:
+        """The slow imports that this process will need, to load while the server starts."""
+        has_surrogates = self.settings.chosen_weighting == "sbc"
+        return ["bmaforest.diagram.surrogate"] if has_surrogates else []
+
+
+def job_from_file(file: str | Path, settings: Settings, out: str | Path | None) -> Job:
+    if settings.target is None:
+        raise InputError("Name the column to predict: --target COL, or the setting target.")
+    check_out(out)
+    from bmaforest.tables.reading import read_table
+
+    path = Path(file).expanduser()
+    frame = read_table(path, **settings.reading.model_dump(exclude_unset=True))
+    return job_from_table(path.name, frame, settings, out)
+
+
+def job_from_table(
+    source: str, frame: "pd.DataFrame", settings: Settings, out: str | Path | None
+) -> Job:
+    from bmaforest.tables.intake import take_in
+
+    if settings.execution.dask and not (find_spec("prefect_dask") and find_spec("distributed")):
+        raise missing_extra("Running on Dask", "dask")
+    intake = take_in(frame, settings)
+
+    from bmaforest import training
+    from bmaforest.report import page
+
+    training.check(intake.data, settings)
+    page.check(intake, settings)
+    return Job(source, intake, settings, Path(out).expanduser() if out else None)
+
+
+def demo_job(out: str | Path | None) -> Job:
+    check_out(out)
+    from bmaforest.datasets import simulate_loans
+
+    settings = make_settings({"target": "BAD"})
+    return job_from_table("a simulated loan book", simulate_loans(), settings, out)
+
+
+def paper_job(file: str | Path | None, seed: int, out: str | Path | None) -> Job:
+    from bmaforest.reproduction import hmeq, paper_settings
+
+    settings = paper_settings(seed)
+    check_out(out)
+    return job_from_file(file or hmeq.ensure_hmeq(DEFAULT_HMEQ), settings, out)
+
+
+def check_out(out: str | Path | None) -> None:
+    """Refuse a folder that the results could not be written to. Nothing is made."""
+    if not out:
+        return
+    folder = Path(out).expanduser()
+    try:
+        nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+        folder.exists()
+    except OSError as error:
+        raise InputError(f"Cannot write to {out}: {error.strerror}.") from error
+    if not nearest.is_dir():
+        raise InputError(f"Cannot write to {out}: {nearest} is not a folder.")
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise InputError(f"Cannot write to {out}: you may not write in {nearest}.")
+    for name in (MODEL_FILE, SUMMARY_FILE, REPORT_FILE):
+        if (folder / name).is_dir():
+            raise InputError(f"Cannot write {folder / name}: a folder has that name.")

@@ -1,0 +1,96 @@
+"""Running a flow from a command, with no set-up and no log noise."""
+
+import os
+import signal
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from importlib import import_module
+from threading import current_thread, main_thread
+from typing import Any
+
+from bmaforest_flows.errors import RunError
+from bmaforest_flows.progress import showing_progress
+
+FLUSH_SECONDS = 20
+
+_prepared: ContextVar[Any] = ContextVar("prepared", default=None)
+
+
+def run_flow(
+    entrypoint: str,
+    parameters: Mapping[str, Any],
+    prepared: Any = None,
+    preload: Sequence[str] = (),
+) -> Any:
+    """Run the flow "module:name", and return its value or raise its error.
+
+    The flow, and the modules in `preload`, are imported while the server starts.
+    """
+    quieten_prefect()
+    module, name = entrypoint.split(":")
+    with ExitStack() as stack:
+        progress = stack.enter_context(showing_progress())
+        progress.say("Starting Prefect and MLflow")
+        stack.enter_context(termination_as_interrupt())
+
+        from bmaforest_flows.servers.connecting import prefect_api
+
+        wait_for_api = stack.enter_context(prefect_api())
+
+        from bmaforest_flows.tracking.store import open_store
+
+        flow = getattr(import_module(module), name)
+        open_store()
+        for library in preload:
+            import_module(library)
+        stack.enter_context(_connected(wait_for_api()))
+        stack.callback(_prepared.reset, _prepared.set(prepared))
+        progress.say(f"Running the flow '{flow.name}'")
+        return flow(**parameters)
+
+
+def prepared() -> Any:
+    """What the command has read and checked already. None in a deployment's run.
+
+    Prefect stores a flow's parameters, so a table cannot be one of them.
+    """
+    return _prepared.get()
+
+
+def quieten_prefect() -> None:
+    """Prefect's log goes to its server alone, unless the user has asked to see it."""
+    if "PREFECT_LOGGING_LEVEL" not in os.environ:
+        os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+
+
+@contextmanager
+def termination_as_interrupt() -> Iterator[None]:
+    """Let `kill` unwind the stack as Ctrl-C does, so that runs are closed and servers stopped."""
+    if current_thread() is not main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+@contextmanager
+def _connected(api_url: str) -> Iterator[None]:
+    import httpx
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+    from prefect.settings import PREFECT_API_URL, temporary_settings
+
+    with temporary_settings({PREFECT_API_URL: api_url}):
+        try:
+            yield
+        except httpx.HTTPError as error:
+            cause = str(error).partition("\n")[0] or type(error).__name__
+            raise RunError(f"Prefect's server at {api_url} let the run down: {cause}") from error
+        finally:
+            # Left to the exit handlers, these would find the server gone.
+            EventsWorker.drain_all(timeout=FLUSH_SECONDS)
+            APILogWorker.drain_all(timeout=FLUSH_SECONDS)

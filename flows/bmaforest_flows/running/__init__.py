@@ -1,0 +1,1 @@
+"""Running nodes as Prefect tasks: on threads or on Dask, and again after a kill."""

@@ -1,0 +1,181 @@
+"""The library's `Runner`, with every node a named Prefect task."""
+
+import re
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from threading import Event
+from typing import Any, TypeVar
+
+import httpx
+from joblib import cpu_count
+from prefect import Task, get_client
+from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas.filters import TaskRunFilter, TaskRunFilterFlowRunId
+from prefect.events.worker import EventsWorker
+from prefect.runtime import flow_run
+from prefect.states import State
+from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
+
+from bmaforest.settings.execution import ExecutionSettings
+from bmaforest.training import single_threaded_blas
+from bmaforest_flows.errors import RunError
+from bmaforest_flows.progress import current_progress
+from bmaforest_flows.running.calls import Brake, Call, Sealed, Slot, restore_node, run_node
+from bmaforest_flows.running.checkpoints import Checkpoints, node_key
+
+# These hold copies of the table, or gather the branches: quicker to redo than to store.
+NOT_CHECKPOINTED = ("data", "data for repeats", "spread", "partition", "weights", "scoring")
+HISTORY_SECONDS = 60
+HISTORY_SECONDS_AFTER_FAILURE = 5
+PAGE = 200
+
+ResultT = TypeVar("ResultT")
+
+
+class PendingTask:
+    def __init__(self, future: Any, upstream: list["PendingTask"]) -> None:
+        self.future, self.upstream = future, upstream
+        self.settled = Event()
+
+    def result(self) -> Any:
+        self.future.wait()
+        try:
+            return self.future.result().value
+        except Exception as error:
+            # Prefect only says that this task never ran. The user needs to know why.
+            for task in self.upstream:
+                task.result()
+            if type(error).__module__.startswith("distributed"):
+                raise RunError(f"The Dask cluster let the run down: {error}") from error
+            raise
+
+
+class PrefectRunner:
+    """`resumed` counts the nodes whose results came from checkpoints."""
+
+    def __init__(
+        self, pool: TaskRunner[Any], brake: Brake | None, checkpoints: Checkpoints | None
+    ) -> None:
+        self._pool, self._brake, self._checkpoints = pool, brake, checkpoints
+        self._progress = current_progress()
+        self._pending: dict[str, PendingTask] = {}
+        self._states: dict[str, State[Any]] = {}
+        self.resumed = 0
+
+    def start(self, name: str, node: Callable[..., Any], *arguments: Any) -> PendingTask:
+        upstream: list[PendingTask] = []
+        call = Call(node, [_slotted(item, upstream) for item in arguments], self._brake)
+        inputs = {"upstream": [task.future for task in upstream]}
+        box, key = _box(name), node_key(name, arguments)
+        checkpoints = None if box in NOT_CHECKPOINTED else self._checkpoints
+        saved = checkpoints.load(key) if checkpoints else None
+        self._progress.started(box)
+        if saved is None:
+            future = self._pool.submit(_task(name, run_node), {"call": call, **inputs})
+        else:
+            future = self._pool.submit(_task(name, restore_node), {"saved": saved, **inputs})
+            self.resumed += 1
+        pending = self._pending[name] = PendingTask(future, upstream)
+
+        def settle(wrapped: Any) -> None:
+            # A failure is reported where the result is asked for.
+            with suppress(BaseException):
+                if checkpoints and saved is None:
+                    checkpoints.save(key, wrapped.result().result().value)
+                self._progress.finished(box)
+            pending.settled.set()
+
+        future.wrapped_future.add_done_callback(settle)
+        return pending
+
+    def run_here(
+        self,
+        name: str,
+        step: Callable[..., ResultT],
+        *arguments: Any,
+        after: Sequence[str] = (),
+    ) -> ResultT:
+        """Run a task in the flow's own thread, as one that writes or logs must."""
+        self._progress.started(_box(name))
+        earlier = [self._states.get(task) or self._pending[task].future for task in after]
+        task = _task(name, lambda: Sealed(step(*arguments)))
+        state = self._states[name] = task(wait_for=earlier, return_state=True)
+        result: ResultT = state.result().value
+        self._progress.finished(_box(name))
+        return result
+
+    def finish(self) -> None:
+        for pending in self._pending.values():
+            pending.settled.wait()
+
+    def __len__(self) -> int:
+        return len(self._pending) + len(self._states)
+
+
+@contextmanager
+def prefect_runner(
+    execution: ExecutionSettings | None = None, checkpoints: Checkpoints | None = None
+) -> Iterator[PrefectRunner]:
+    """For use inside a flow. On leaving, every task is in Prefect's history."""
+    execution = execution or ExecutionSettings()
+    workers = execution.workers or int(cpu_count())
+    with ExitStack() as stack:
+        stack.enter_context(single_threaded_blas())
+        if execution.dask is None:
+            brake = Brake()
+            pool: TaskRunner[Any] = stack.enter_context(ThreadPoolTaskRunner(workers))
+        else:
+            from bmaforest_flows.running.cluster import dask_pool
+
+            brake, pool = None, stack.enter_context(dask_pool(execution.dask, workers))
+        runner = PrefectRunner(pool, brake, checkpoints)
+        try:
+            yield runner
+            runner.finish()
+        except BaseException:
+            if brake:
+                brake.pull()
+            stack.close()
+            EventsWorker.drain_all(timeout=HISTORY_SECONDS_AFTER_FAILURE)
+            _wait_for_history(len(runner), HISTORY_SECONDS_AFTER_FAILURE)
+            raise
+        if checkpoints:
+            checkpoints.remove()
+        _wait_for_history(len(runner), HISTORY_SECONDS)
+
+
+def _wait_for_history(tasks: int, seconds: float) -> None:
+    """The server stores tasks some time after they end, and may be stopped when the flow does."""
+    ours = TaskRunFilter(flow_run_id=TaskRunFilterFlowRunId(any_=[flow_run.id]))
+    deadline = time.monotonic() + seconds
+    with suppress(httpx.HTTPError), get_client(sync_client=True) as client:
+        while time.monotonic() < deadline:
+            stored = [
+                run
+                for offset in range(0, tasks, PAGE)
+                for run in client.read_task_runs(task_run_filter=ours, limit=PAGE, offset=offset)
+            ]
+            if sum(run.state is not None and run.state.is_final() for run in stored) >= tasks:
+                return
+            time.sleep(0.1)
+
+
+def _task(name: str, function: Callable[..., Any]) -> Task[..., Any]:
+    return Task(
+        function, name=_box(name), task_run_name=name, cache_policy=NO_CACHE, persist_result=False
+    )
+
+
+def _box(name: str) -> str:
+    """The name without the numbers of its branches: "tree 1-20" is in the box "tree"."""
+    return re.sub(r" \d+(-\d+)?$", "", name)
+
+
+def _slotted(argument: Any, upstream: list[PendingTask]) -> Any:
+    if isinstance(argument, list):
+        return [_slotted(item, upstream) for item in argument]
+    if not isinstance(argument, PendingTask):
+        return argument
+    upstream.append(argument)
+    return Slot(len(upstream) - 1)

@@ -1,0 +1,1 @@
+"""The processes that bmaforest starts, and how a command finds those already running."""

@@ -1,0 +1,1 @@
+"""All that touches MLflow: the store, runs, the logged model and the registry."""

@@ -1,0 +1,75 @@
+"""Models by their MLflow URI. Only `model.bmaf` is read: the code logged with it never runs."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from mlflow.artifacts import download_artifacts
+from mlflow.exceptions import MlflowException
+
+from bmaforest.errors import InputError, did_you_mean
+from bmaforest.model.scorer import Model, load
+from bmaforest_flows.tracking.store import Store, open_store, store_exists, told_plainly
+
+MODEL_FILE = "model.bmaf"
+NOT_FOUND = ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE", "NOT_FOUND")
+FORMS = "runs:/RUN_ID, models:/NAME@ALIAS or models:/NAME/VERSION"
+
+
+def fetch_model(uri: str) -> Model:
+    if not store_exists():
+        raise InputError(
+            f"Cannot find {uri}: there is no mlruns/mlflow.db here. "
+            "Run this in the folder where you trained, or set MLFLOW_TRACKING_URI."
+        )
+    store = open_store()
+    with told_plainly(store.uri), TemporaryDirectory() as folder:
+        try:
+            location = _location(store, uri)
+        except MlflowException as error:
+            if error.error_code not in NOT_FOUND:
+                raise
+            cause = error.message.rstrip(".")
+            raise InputError(f"Cannot find {uri}: {cause}.{_advice(store, uri)}") from error
+        try:
+            path = download_artifacts(location, dst_path=folder, tracking_uri=store.uri)
+        except (MlflowException, OSError) as error:
+            if "Max retries exceeded" in str(error) or "No space left" in str(error):
+                raise
+            raise InputError(f"{uri} holds no {MODEL_FILE}: name a training run.") from error
+        return load(Path(path))
+
+
+def _location(store: Store, uri: str) -> str:
+    scheme, _, rest = uri.partition(":/")
+    name, _, tail = rest.strip("/").partition("/")
+    if scheme == "runs" and name and tail in ("", "model", MODEL_FILE):
+        return f"{store.client.get_run(name).info.artifact_uri}/{MODEL_FILE}"
+    if scheme == "runs" or not name:
+        raise InputError(f"{uri} does not name a model: use {FORMS}.")
+    name, _, alias = name.partition("@")
+    if alias and not tail:
+        version = store.client.get_model_version_by_alias(name, alias)
+    elif tail == "latest":
+        versions = store.client.get_registered_model(name).latest_versions
+        if not versions:
+            raise InputError(f"Cannot find {uri}: the model has no versions.")
+        version = max(versions, key=lambda each: int(each.version))
+    elif tail.isdecimal() and not alias:
+        version = store.client.get_model_version(name, tail)
+    elif name.startswith("m-") and not tail:
+        return f"{store.client.get_logged_model(name).artifact_location}/data/{MODEL_FILE}"
+    else:
+        raise InputError(f"{uri} does not name a model: use {FORMS}.")
+    if not version.run_id:
+        raise InputError(f"{uri} was not registered from a training run.")
+    return _location(store, f"runs:/{version.run_id}")
+
+
+def _advice(store: Store, uri: str) -> str:
+    if not uri.startswith("models:/"):
+        return ""
+    name = uri.removeprefix("models:/").partition("/")[0].partition("@")[0]
+    known = [model.name for model in store.client.search_registered_models()]
+    if name in known:
+        return " The alias champion is set by train --promote." if "@champion" in uri else ""
+    return did_you_mean(name, known)

@@ -1,0 +1,135 @@
+"""An MLflow run that belongs to the running flow, with links both ways.
+
+Everything goes through a client and a run's id, since MLflow's active run is per thread.
+"""
+
+import json
+import math
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from mlflow.entities import Metric, Param, RunTag
+from prefect.artifacts import create_link_artifact, create_table_artifact
+from prefect.runtime import flow_run
+from prefect.settings import Settings
+
+from bmaforest_flows.errors import RunError
+from bmaforest_flows.servers.addresses import last_addresses
+from bmaforest_flows.tracking.abandoned import close_abandoned, held_open
+from bmaforest_flows.tracking.store import Store, open_store, told_plainly, without_password
+from bmaforest_flows.versions import package_versions
+
+MAX_VALUE_LENGTH = 6000
+
+
+class Tracker:
+    """One open run. Names of parameters and metrics must hold no user's text."""
+
+    def __init__(self, store: Store, experiment_id: str, name: str, tags: dict[str, str]) -> None:
+        self.store, self.experiment_id = store, experiment_id
+        with told_plainly(store.uri):
+            run = store.client.create_run(experiment_id, tags=tags, run_name=name[:200])
+        self.run_id: str = run.info.run_id
+
+    @property
+    def url(self) -> str:
+        """The run's page, which for a local store is there while `bmaforest ui` runs."""
+        site = self.store.uri if self.store.is_server else last_addresses().mlflow
+        page = f"experiments/{self.experiment_id}/runs/{self.run_id}"
+        return f"{without_password(site).rstrip('/')}/#/{page}"
+
+    def log_params(self, values: Mapping[str, Any]) -> None:
+        self._log(params=[Param(name, _as_text(value)) for name, value in values.items()])
+
+    def set_tags(self, values: Mapping[str, Any]) -> None:
+        self._log(tags=[RunTag(name, _as_text(value)) for name, value in values.items()])
+
+    def log_metrics(self, values: Mapping[str, float | None], step: int = 0) -> None:
+        """Figures that could not be computed are left out."""
+        self.log_series({name: [value] for name, value in values.items()}, step)
+
+    def log_series(self, series: Mapping[str, Sequence[float | None]], first_step: int = 0) -> None:
+        now = int(time.time() * 1000)
+        self._log(
+            metrics=[
+                Metric(name, float(value), now, step)
+                for name, values in series.items()
+                for step, value in enumerate(values, first_step)
+                if value is not None and math.isfinite(value)
+            ]
+        )
+
+    def log_folder(self, folder: Path) -> None:
+        with told_plainly(self.store.uri):
+            self.store.client.log_artifacts(self.run_id, str(folder))
+
+    def post_table(self, title: str, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+        """Show a table on the run's page in Prefect. `title` is Markdown: no user's text."""
+        table = [{name: str(cell) for name, cell in zip(header, row, strict=True)} for row in rows]
+        create_table_artifact(table, description=title)
+
+    @contextmanager
+    def child(self, name: str) -> Iterator["Tracker"]:
+        child = Tracker(self.store, self.experiment_id, name, {"mlflow.parentRunId": self.run_id})
+        with child.closed_truthfully():
+            yield child
+
+    @contextmanager
+    def closed_truthfully(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            # The first fault is the one to report, even if the store has gone as well.
+            with suppress(RunError):
+                if isinstance(error, Exception):
+                    self.set_tags({"bmaforest.error": str(error)})
+                self._close("FAILED" if isinstance(error, Exception) else "KILLED")
+            raise
+        self._close("FINISHED")
+
+    def _close(self, status: str) -> None:
+        with told_plainly(self.store.uri):
+            self.store.client.set_terminated(self.run_id, status)
+
+    def _log(self, **batch: Any) -> None:
+        with told_plainly(self.store.uri):
+            self.store.client.log_batch(self.run_id, **batch)
+
+
+@contextmanager
+def tracked_run(name: str, kind: str) -> Iterator[Tracker]:
+    """For use inside a flow. The run ends as FINISHED, FAILED or, if interrupted, KILLED."""
+    store = open_store()
+    with told_plainly(store.uri):
+        experiment_id = store.experiment_id()
+        close_abandoned(store)
+    page = _prefect_page()
+    tags = {
+        "bmaforest.kind": kind,
+        "prefect.flow_run_id": str(flow_run.id),
+        "prefect.flow_run_url": page,
+        "mlflow.source.name": f"bmaforest {kind}",
+        "mlflow.note.content": f"[This run in Prefect]({page})",
+        **{f"version.{package}": version for package, version in package_versions().items()},
+    }
+    tracker = Tracker(store, experiment_id, name, tags)
+    with ExitStack() as stack:
+        stack.enter_context(held_open(tracker.run_id))
+        stack.enter_context(tracker.closed_truthfully())
+        create_link_artifact(tracker.url, "This run in MLflow", description="MLflow run")
+        yield tracker
+
+
+def _prefect_page() -> str:
+    """A command's own server will be gone, but `bmaforest ui` opens the same database."""
+    # Fresh settings hold only what the user configured.
+    site = Settings().ui_url
+    return f"{(site or last_addresses().prefect).rstrip('/')}/runs/flow-run/{flow_run.id}"
+
+
+def _as_text(value: Any) -> str:
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    return text[:MAX_VALUE_LENGTH]
