@@ -11,6 +11,7 @@ from bmaforest.export.names import NameRules
 from bmaforest.export.plan import Language
 
 _ANY_LENGTH = 1_000_000
+_ISO_DATE = "'____-__-__%'"
 
 
 class Dialect(ABC):
@@ -26,17 +27,17 @@ class Dialect(ABC):
     position = "instr"
 
     def name(self, name: str) -> str:
-        return '"' + _without_nul(name).replace('"', '""') + '"'
+        return _quoted(_without_nul(name), '"')
 
     def text(self, text: str) -> str:
         """Line ends are spelt out lest an editor change them, backslashes lest a server does."""
         pieces = re.split(r"([\x01-\x1f\\])", _without_nul(text))
-        return " || ".join(
-            f"{self.character}({ord(piece)})"
-            if position % 2
-            else "'" + piece.replace("'", "''") + "'"
+        spelt = [
+            f"{self.character}({ord(piece)})" if position % 2 else _quoted(piece, "'")
             for position, piece in enumerate(pieces)
-        )
+            if piece
+        ]
+        return " || ".join(spelt) or "''"
 
     def number(self, value: float) -> str:
         return repr(value)
@@ -57,20 +58,27 @@ class Dialect(ABC):
     def power(self, base: str, exponent: float) -> str:
         return base if exponent == 1 else f"power({base}, {self.number(exponent)})"
 
-    def upper(self, text: str) -> str:
-        """Folds A to Z alone, as `level_key` does."""
-        return f"translate({text}, '{ascii_lowercase}', '{ascii_uppercase}')"
+    def upper(self, text: str, *, ascii_only: bool) -> str:
+        """`level_key` folds A to Z alone."""
+        if not ascii_only:
+            return f"upper({text})"
+        return f"translate({text},\n    '{ascii_lowercase}', '{ascii_uppercase}')"
 
-    def is_among(self, value: str, constants: str) -> str:
-        return f"{value} IN ({constants})"
+    def is_among(self, value: str, constants: Sequence[str]) -> str:
+        if len(constants) == 1:
+            return f"{value} = {constants[0]}"
+        return f"{value} IN ({_listed(constants)})"
 
     @abstractmethod
-    def as_number(self, cell: str, complaint: str) -> str:
-        """The cell as a float; text that is no number stops the query."""
+    def is_text(self, cell: str) -> str: ...
 
     @abstractmethod
-    def days(self, iso_date: str) -> str:
-        """Days since 1970-01-01."""
+    def as_number(self, cell: str, text: str, *, maybe_boolean: bool) -> tuple[str, str]:
+        """Whether the cell is a number, and that number as a float."""
+
+    @abstractmethod
+    def days(self, text: str) -> tuple[str, str]:
+        """Whether the text is an ISO date or time, and its whole days since 1970 in UTC."""
 
     @abstractmethod
     def fail(self, message: str) -> str:
@@ -98,18 +106,19 @@ class SQLite(Dialect):
     def least(self, terms: Sequence[str]) -> str:
         return f"min({', '.join(terms)})"
 
-    def upper(self, text: str) -> str:
+    def upper(self, text: str, *, ascii_only: bool) -> str:
         return f"upper({text})"
 
-    def as_number(self, cell: str, complaint: str) -> str:
-        # CAST reads any text as some number. The comparison converts well-formed numbers only.
-        return (
-            f"CASE WHEN CAST({cell} AS NUMERIC) = {cell} THEN CAST({cell} AS REAL) "
-            f"ELSE {self.fail(complaint)} END"
-        )
+    def is_text(self, cell: str) -> str:
+        return f"typeof({cell}) = 'text'"
 
-    def days(self, iso_date: str) -> str:
-        return f"julianday({iso_date}) - julianday('1970-01-01')"
+    def as_number(self, cell: str, text: str, *, maybe_boolean: bool) -> tuple[str, str]:
+        # CAST reads any text as some number. The comparison converts well-formed numbers only.
+        return f"CAST({cell} AS NUMERIC) = {cell}", f"CAST({cell} AS REAL)"
+
+    def days(self, text: str) -> tuple[str, str]:
+        is_date = f"{text} LIKE {_ISO_DATE} AND date({text}) IS NOT NULL"
+        return is_date, f"julianday(date({text})) - julianday('1970-01-01')"
 
     def fail(self, message: str) -> str:
         # Outside triggers SQLite has no way to raise, but it quotes a bad JSON path in full.
@@ -127,15 +136,20 @@ class DuckDB(Dialect):
         """Without an exponent it would be a DECIMAL."""
         return _with_exponent(value)
 
-    def is_among(self, value: str, constants: str) -> str:
-        """A long IN would be planned as a join."""
-        return f"list_contains([{constants}], {value})"
+    def is_among(self, value: str, constants: Sequence[str]) -> str:
+        """IN with more than a few constants is planned as a join, which only a long list repays."""
+        if 5 < len(constants) < 1000:
+            return f"list_contains([{_listed(constants)}], {value})"
+        return super().is_among(value, constants)
 
-    def as_number(self, cell: str, complaint: str) -> str:
-        return f"coalesce(TRY_CAST({cell} AS DOUBLE), {self.fail(complaint)})"
+    def is_text(self, cell: str) -> str:
+        return f"typeof({cell}) = 'VARCHAR'"
 
-    def days(self, iso_date: str) -> str:
-        return f"CAST({iso_date} AS DATE) - DATE '1970-01-01'"
+    def as_number(self, cell: str, text: str, *, maybe_boolean: bool) -> tuple[str, str]:
+        return f"TRY_CAST({cell} AS DOUBLE) IS NOT NULL", f"TRY_CAST({cell} AS DOUBLE)"
+
+    def days(self, text: str) -> tuple[str, str]:
+        return _days_by_epoch(text)
 
     def fail(self, message: str) -> str:
         return f"error({message})"
@@ -167,11 +181,16 @@ class PostgreSQL(Dialect):
             f"CASE WHEN {base} < {negligible:.0e} THEN 0 ELSE {super().power(base, exponent)} END"
         )
 
-    def as_number(self, cell: str, complaint: str) -> str:
-        return f"CAST({cell} AS float8)"
+    def is_text(self, cell: str) -> str:
+        return f"CAST(pg_typeof({cell}) AS text) IN ('text', 'character varying', 'character')"
 
-    def days(self, iso_date: str) -> str:
-        return f"CAST({iso_date} AS date) - DATE '1970-01-01'"
+    def as_number(self, cell: str, text: str, *, maybe_boolean: bool) -> tuple[str, str]:
+        # A boolean cannot be cast to a float, and a float's text may be set to lose digits.
+        is_number = f"translate({text}, '0123456789+-.E', '') IN ('', 'INFINITY', 'INF')"
+        return is_number, f"CAST({text if maybe_boolean else cell} AS float8)"
+
+    def days(self, text: str) -> tuple[str, str]:
+        return _days_by_epoch(text)
 
     def fail(self, message: str) -> str:
         return f"CAST({message} AS integer)"
@@ -180,8 +199,25 @@ class PostgreSQL(Dialect):
 DIALECTS: dict[str, Dialect] = {"sqlite": SQLite(), "duckdb": DuckDB(), "postgres": PostgreSQL()}
 
 
+def _days_by_epoch(text: str) -> tuple[str, str]:
+    """A time without a zone must not be read in the session's."""
+    has_zone = " OR ".join(f"{text} LIKE '%:%{sign}%'" for sign in "+-Z")
+    zoned, plain = (f"extract(epoch FROM CAST({text} AS timestamp{tz}))" for tz in ("tz", ""))
+    seconds = f"CASE WHEN {has_zone}\n      THEN {zoned}\n      ELSE {plain} END"
+    return f"{text} LIKE {_ISO_DATE}", f"floor(CAST({seconds} AS float8) / 86400)"
+
+
+def _listed(constants: Sequence[str]) -> str:
+    lines = (", ".join(constants[start : start + 8]) for start in range(0, len(constants), 8))
+    return ",\n      ".join(lines)
+
+
 def _with_exponent(value: float) -> str:
     return repr(value) if "e" in repr(value) else f"{value!r}e0"
+
+
+def _quoted(text: str, mark: str) -> str:
+    return mark + text.replace(mark, mark * 2) + mark
 
 
 def _without_nul(text: str) -> str:

@@ -31,11 +31,12 @@ def exact_arithmetic(value: float) -> str:
 
 
 def _in_binary(value: float) -> str:
-    """A whole number scaled by powers of two, which never rounds."""
+    """A whole number scaled by powers of two, which never rounds; a line to each factor."""
     fraction = Fraction(value)
     power = (fraction.numerator & -fraction.numerator).bit_length() - 1
     high, low = divmod(fraction.numerator >> power, 10**8)
     power -= fraction.denominator.bit_length() - 1
     full, part = divmod(abs(power), _WHOLE_BITS)
     factors = [f"{2**bits}.0" for bits in (*[_WHOLE_BITS] * full, part)]
-    return "(" + (" / " if power < 0 else " * ").join([f"({high} * 1e8 + {low})", *factors]) + ")"
+    sign = "\n      / " if power < 0 else "\n      * "
+    return f"(({high} * 1e8 + {low}){sign}{sign.join(factors)})"

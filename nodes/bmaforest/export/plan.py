@@ -61,7 +61,7 @@ class Plan:
     def __init__(self, model: Contents, language: Language, reasons: int) -> None:
         if not 0 <= reasons <= MAX_REASONS:
             raise InputError(f"Score code gives 0 to {MAX_REASONS} reasons, not {reasons}.")
-        _check_size(model, language, reasons)
+        check_size(model, language, reasons)
         self.model = model
         self.language = language
         self.reasons = reasons
@@ -172,7 +172,7 @@ def table_parts(table: str) -> list[str]:
     return parts
 
 
-def _check_size(model: Contents, language: Language, reasons: int) -> None:
+def check_size(model: Contents, language: Language, reasons: int) -> None:
     trees, limit = model.forest.trees, language.max_leaves
     width = model.schema.target.width
     leaves = sum(tree.leaf_count for tree in trees)

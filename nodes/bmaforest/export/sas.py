@@ -11,9 +11,10 @@ from bmaforest.export.literals import exact_arithmetic
 from bmaforest.export.names import NameRules, one_line, unused_prefix
 from bmaforest.export.plan import Language, Plan, Reading, table_parts
 from bmaforest.export.prediction import link_steps
+from bmaforest.export.spellings import spellings
 from bmaforest.model import columns
 from bmaforest.model.contents import Contents
-from bmaforest.tables.schema import level_key
+from bmaforest.tables.numerals import MISSING_MARKS
 
 _AUTOMATIC = ("_N_", "_ERROR_", "_ALL_", "_NUMERIC_", "_CHARACTER_", "_CHAR_", "_IORC_")
 _NAMES = NameRules(32, identity=lambda name: name.rstrip(" ").upper(), reserved=_AUTOMATIC)
@@ -123,7 +124,7 @@ class _DataStep:
             yield f"{self._prefix}x_{stem} = ({cell} = {exact_arithmetic(code)});"
         for code in column.special_codes:
             yield f"if {cell} = {exact_arithmetic(code)} then {cell} = .;"
-        if column.levels:
+        if column.levels or column.storage == "text":
             yield from self._levels(reading, cell, feature)
         elif column.storage == "date":
             yield "/* A number beyond the year 9999 is a datetime, which counts seconds. */"
@@ -136,19 +137,23 @@ class _DataStep:
 
     def _levels(self, reading: Reading, cell: str, feature: str) -> Iterator[str]:
         column = reading.column
-        groups = [*([level] for level in column.levels), *[column.pooled] * bool(column.pooled)]
+        groups = spellings(column)
         yield f"length {feature} {_length(reading.labels)};"
         if column.storage == "number":
             yield "select;"
-            tests = [[f"{cell} = {exact_arithmetic(float(one))}" for one in g] for g in groups]
+            yield f"  when (missing({cell}));"
+            tests = [
+                [f"{cell} = {exact_arithmetic(float(key))}" for key in keys] for keys in groups
+            ]
         else:
             yield f"select (translate(strip({cell}),"
             yield f"    '{ascii_uppercase}', '{ascii_lowercase}'));"
-            tests = [[_text(level_key(level)) for level in group] for group in groups]
+            yield f"  when ({', '.join(_text(mark or ' ') for mark in sorted(MISSING_MARKS))});"
+            tests = [list(map(_text, keys)) for keys in groups]
         for whens, label in zip(tests, reading.labels, strict=True):
             yield from _filled("  when (", whens, f") {feature} = {_text(label)};", ", ")
         warning = self._out[columns.WARNING]
-        yield f"  otherwise if not missing({cell}) then {warning} = '{columns.UNSEEN_LEVEL}';"
+        yield f"  otherwise {warning} = '{columns.UNSEEN_LEVEL}';"
         yield "end;"
 
     def _trees(self, sums: list[str]) -> Iterator[str]:

@@ -1,105 +1,110 @@
-"""The steps of a query that do what `tables.encoding.encode` does."""
+"""The steps of a query that do what `tables.encoding` does."""
 
 from bmaforest.export.dialects import Dialect
 from bmaforest.export.names import one_line
 from bmaforest.export.plan import Plan, Reading
 from bmaforest.export.query import Query, case
+from bmaforest.export.spellings import has_odd_blanks, spellings
 from bmaforest.model import columns
-from bmaforest.tables.schema import level_key
+from bmaforest.tables.numerals import MISSING_MARKS
 
 # SQLite takes an unknown name in double quotes for a string, unless a table is named before it.
 TABLE_ALIAS = "t"
 WARNING = "warn"
+# The commonest of the words that a file may use. The others stop the query.
+_MISSING_WORDS = (*sorted(MISSING_MARKS), "NA", "N/A", "NAN", "NULL")
 
 
-def add_input_steps(query: Query, plan: Plan, dialect: Dialect) -> list[str]:
+def add_input_steps(query: Query, plan: Plan, write: Dialect) -> list[str]:
     """Leave each feature in x_<stem>, and the letters of `_WARN_`. Gives the IDs' columns."""
     inputs = plan.inputs.values()
     ids = {
-        f"id_{number}": f"{TABLE_ALIAS}.{dialect.name(name)}"
+        f"id_{number}": f"{TABLE_ALIAS}.{write.name(name)}"
         for number, name in enumerate(plan.ids.values(), start=1)
     }
-    cells = {f"in_{each.stem}": _cell(each, dialect) for each in inputs}
-    query.step(
-        "cells",
-        "The table's columns, in the types that the model expects.",
-        ids | cells or {"nothing_needed": "0"},
-    )
+    cells = {}
+    for reading in inputs:
+        cell = f"{TABLE_ALIAS}.{write.name(reading.name)}"
+        cells[f"text_{reading.stem}"] = _text(reading, cell, write)
+        if reading.column.storage == "number":
+            cells[f"cell_{reading.stem}"] = cell
+    query.step("cells", "The table's columns, and their tidied text.", ids | cells or {"one": "1"})
 
-    features = {f"x_{each.stem}": _feature(each, dialect) for each in inputs}
-    for each in inputs:
-        for stem, code in each.indicators.items():
-            is_code = f"in_{each.stem} = {dialect.exact(code)}"
+    takes_text = plan.model.schema.decimal == "."
+    values = {f"in_{each.stem}": _value(each, write, takes_text) for each in inputs}
+    about = "Numbers, days since 1970 and levels. Anything else stops the query."
+    query.step("values", about, values, drop=cells)
+
+    features = {f"x_{each.stem}": _feature(each, write) for each in inputs}
+    for reading in inputs:
+        for stem, code in reading.indicators.items():
+            is_code = f"in_{reading.stem} = {write.exact(code)}"
             features[f"x_{stem}"] = f"CASE WHEN {is_code} THEN 1 ELSE 0 END"
-    features[WARNING] = _warning(plan, dialect)
-    query.step("features", "What the trees split on. NULL is missing.", features, drop=cells)
+    query.step("features", "What the trees split on. NULL is missing.", features)
+    about = f"{columns.UNSEEN_LEVEL}: an unseen level. {columns.INFINITE_VALUE}: an infinity."
+    query.step("warning", about, {WARNING: _warning(plan, write)}, drop=values)
     return list(ids)
 
 
-def _cell(reading: Reading, dialect: Dialect) -> str:
-    """A level's key, a number, or a date's count of days; NULL where nothing is written."""
-    cell = f"{TABLE_ALIAS}.{dialect.name(reading.name)}"
-    text = f"trim(CAST({cell} AS text), ' ')"
-    if reading.column.storage == "text":
-        return f"nullif({dialect.upper(text)}, '')"
-
-    def complaint(expected: str) -> str:
-        return f"{dialect.text(f'{one_line(reading.name)} should hold {expected}, not ')} || {text}"
-
-    if reading.column.storage == "date":
-        is_iso = (f"{text} LIKE '____-__-__%'", dialect.days(f"substr({text}, 1, 10)"))
-        return case([is_iso, (f"{text} <> ''", dialect.fail(complaint("dates like 2024-01-31")))])
-    return case([(f"{text} <> ''", dialect.as_number(cell, complaint("numbers")))])
+def _text(reading: Reading, cell: str, write: Dialect) -> str:
+    text, blanks = f"CAST({cell} AS text)", "' '"
+    if not has_odd_blanks(reading.column):
+        blanks = write.text(" \t\n\r")
+        if reading.column.storage == "text":
+            text = f"replace({text}, {write.character}(160), ' ')"
+    return write.upper(f"trim({text}, {blanks})", ascii_only=reading.column.storage == "text")
 
 
-def _feature(reading: Reading, dialect: Dialect) -> str:
-    column, cell = reading.column, f"in_{reading.stem}"
-    if not column.levels:
-        return case([(_is_plain(reading, dialect), cell)])
-    branches = [
-        (f"{cell} = {_constant(reading, level, dialect)}", dialect.text(label))
-        for level, label in zip(column.levels, reading.labels, strict=False)
-    ]
-    if column.pooled:
-        branches.append(
-            (_is_among(reading, column.pooled, dialect), dialect.text(reading.labels[-1]))
-        )
-    return case(branches)
+def _value(reading: Reading, write: Dialect, takes_text: bool) -> str:
+    """`takes_text` is false for a model trained on decimal commas, where 1.234 is ambiguous."""
+    column, text, cell = reading.column, f"text_{reading.stem}", f"cell_{reading.stem}"
+    words = sorted(MISSING_MARKS) if column.storage == "text" else _MISSING_WORDS
+    is_missing = f"{text} IS NULL OR {write.is_among(text, list(map(write.text, words)))}"
+    branches = [(is_missing, "NULL")]
+    if column.storage == "text":
+        return case(branches, text)
+
+    expected = "dates like 2024-01-31" if column.storage == "date" else "numbers"
+    complaint = write.text(f"{one_line(reading.name)} should hold {expected}, not ")
+    failure = write.fail(f"{complaint} || {text}")
+    if column.storage == "date":
+        return case([*branches, write.days(text)], failure)
+    if not takes_text:
+        branches.append((write.is_text(cell), failure))
+    if column.level != "interval":
+        branches += [(f"{text} = 'TRUE'", "1"), (f"{text} = 'FALSE'", "0")]
+    number = write.as_number(cell, text, maybe_boolean=column.level != "interval")
+    return case([*branches, number], failure)
 
 
-def _warning(plan: Plan, dialect: Dialect) -> str:
+def _feature(reading: Reading, write: Dialect) -> str:
+    column, value = reading.column, f"in_{reading.stem}"
+    if column.storage != "text" and not column.levels:
+        return f"CASE WHEN {_is_plain(reading, write)} THEN {value} END"
+
+    def constant(key: str) -> str:
+        return write.exact(float(key)) if column.storage == "number" else write.text(key)
+
+    tests = (write.is_among(value, list(map(constant, keys))) for keys in spellings(column))
+    return case(zip(tests, map(write.text, reading.labels), strict=True))
+
+
+def _warning(plan: Plan, write: Dialect) -> str:
     unseen, infinite = [], []
     for reading in plan.inputs.values():
-        column = reading.column
-        if column.levels:
-            known = _is_among(reading, (*column.levels, *column.pooled), dialect)
-            unseen.append(
-                (f"{_is_plain(reading, dialect)} AND NOT {known}", f"'{columns.UNSEEN_LEVEL}'")
-            )
-        if column.storage == "number":
-            is_infinite = f"abs(in_{reading.stem}) = {dialect.infinity}"
+        if reading.column.levels or reading.column.storage == "text":
+            is_unseen = f"x_{reading.stem} IS NULL AND {_is_plain(reading, write)}"
+            unseen.append((is_unseen, f"'{columns.UNSEEN_LEVEL}'"))
+        if reading.column.storage == "number":
+            is_infinite = f"abs(in_{reading.stem}) = {write.infinity}"
             infinite.append((is_infinite, f"'{columns.INFINITE_VALUE}'"))
     return " || ".join(case(branches, "''") for branches in (unseen, infinite))
 
 
-def _is_plain(reading: Reading, dialect: Dialect) -> str:
+def _is_plain(reading: Reading, write: Dialect) -> str:
     """Present, finite and no special code. DuckDB and PostgreSQL sort NaN above infinity."""
-    column, cell = reading.column, f"in_{reading.stem}"
+    column, value = reading.column, f"in_{reading.stem}"
     if column.storage != "number":
-        return f"{cell} IS NOT NULL"
-    is_plain = f"abs({cell}) < {dialect.infinity}"
-    if column.special_codes:
-        codes = ", ".join(map(dialect.exact, column.special_codes))
-        is_plain += f" AND NOT {dialect.is_among(cell, codes)}"
-    return is_plain
-
-
-def _is_among(reading: Reading, levels: tuple[str, ...], dialect: Dialect) -> str:
-    constants = ", ".join(_constant(reading, level, dialect) for level in levels)
-    return dialect.is_among(f"in_{reading.stem}", constants)
-
-
-def _constant(reading: Reading, level: str, dialect: Dialect) -> str:
-    if reading.column.storage == "number":
-        return dialect.exact(float(level))
-    return dialect.text(level_key(level))
+        return f"{value} IS NOT NULL"
+    others = (f"{value} <> {write.exact(code)}" for code in column.special_codes)
+    return " AND ".join([f"abs({value}) < {write.infinity}", *others])

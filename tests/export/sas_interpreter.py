@@ -1,0 +1,331 @@
+"""Runs the subset of the DATA step that we write, by SAS's documented rules.
+
+A missing number is below all others and spreads through arithmetic. Text has a fixed length in
+bytes, and is padded with blanks to be stored or compared. Names ignore case. Whatever lies outside
+the subset, or would make SAS print a note or an error, raises SasError.
+"""
+
+import math
+import operator
+import re
+
+import pandas as pd
+
+TOKEN = re.compile(
+    r"""\s+ | /\*.*?\*/
+    | (?P<quoted>'(?:[^']|'')*'[A-Za-z]?)
+    | (?P<number>\d+\.?\d*(?:e[+-]?\d+)?)
+    | (?P<word>[A-Za-z_][A-Za-z0-9_]*)
+    | (?P<sign>\*\*|<=|[-+*/=>(),;.$])""",
+    re.VERBOSE | re.DOTALL,
+)
+AUTOMATIC = {"_N_", "_ERROR_", "_ALL_", "_NUMERIC_", "_CHARACTER_"}
+COMPARISONS = {"=": operator.eq, "<=": operator.le, ">": operator.gt}
+ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
+MISSING = None
+
+
+class SasError(Exception):
+    pass
+
+
+def require(holds, otherwise):
+    if not holds:
+        raise SasError(otherwise)
+
+
+def tokens(code):
+    position = 0
+    while position < len(code):
+        match = TOKEN.match(code, position)
+        require(match, f"cannot read {code[position : position + 30]!r}")
+        position, kind = match.end(), match.lastgroup
+        if kind == "quoted":
+            body, _, suffix = match[0][1:].rpartition("'")
+            body = body.replace("''", "'")
+            require(suffix in ("", "n", "x"), f"unintended constant {match[0]}")
+            if suffix == "n":
+                yield "literal", body
+            else:
+                yield "text", bytes.fromhex(body) if suffix else body.encode()
+        elif kind:
+            yield kind, match[0]
+
+
+def is_missing(value):
+    return not value.strip(b" ") if isinstance(value, bytes) else value is MISSING
+
+
+def compare(sign, left, right):
+    require(isinstance(left, bytes) == isinstance(right, bytes), "text compared with a number")
+    if isinstance(left, bytes):
+        width = max(len(left), len(right))
+        return float(COMPARISONS[sign](left.ljust(width), right.ljust(width)))
+    return float(COMPARISONS[sign](*(-math.inf if n is MISSING else n for n in (left, right))))
+
+
+def calculate(function, *numbers):
+    return MISSING if MISSING in numbers else float(function(*numbers))
+
+
+def extreme(pick):
+    def function(*numbers):
+        require(len(numbers) >= 2, "MIN and MAX need two arguments")
+        return pick((number for number in numbers if number is not MISSING), default=MISSING)
+
+    return function
+
+
+FUNCTIONS = {
+    "missing": lambda value: float(is_missing(value)),
+    "strip": lambda text: text.strip(b" "),
+    "translate": lambda text, to, source: text.translate(bytes.maketrans(source, to)),
+    "abs": lambda number: calculate(abs, number),
+    "floor": lambda number: calculate(math.floor, number),
+    "exp": lambda number: calculate(math.exp, number),
+    "max": extreme(max),
+    "min": extreme(min),
+}
+
+
+class DataStep:
+    """Compiles statements to functions of the program data vector, `self.row`."""
+
+    def __init__(self, code, tables):
+        self.tokens = [*tokens(code), ("end", "")]
+        self.position = 0
+        self.tables = tables
+        self.any_name = False
+        self.spellings = {}
+        self.lengths = {}  # by variable: bytes of text, or None for a number
+        self.row = {}
+        if self.accept("options"):
+            self.expect("validvarname", "=", "any", ";")
+            self.any_name = True
+        self.expect("data")
+        self.output_name = self.name()
+        self.expect(";")
+        self.body = self.statements("run")
+        require(self.tokens[self.position][0] == "end", "code follows RUN")
+
+    def run(self):
+        rows = []
+        for record in self.records:
+            self.row = {name: size and b" " * size for name, size in self.lengths.items()}
+            for name, value in record.items():
+                self.store(name, value)
+            self.body()
+            rows.append([self.row[name] for name in self.kept])
+        shown = [[c.decode().rstrip(" ") if isinstance(c, bytes) else c for c in r] for r in rows]
+        table = pd.DataFrame(shown, columns=self.kept)
+        table = table[[name for name in self.lengths if name in self.kept]]
+        return table.rename(columns=self.spellings)
+
+    def store(self, name, value):
+        size = self.lengths[name]
+        require(isinstance(value, bytes) == bool(size), f"{name} is given the wrong type")
+        self.row[name] = value[:size].ljust(size) if size else value
+
+    def peek(self, *words):
+        ahead = self.tokens[self.position : self.position + len(words)]
+        return [text.lower() for kind, text in ahead if kind in ("word", "sign")] == list(words)
+
+    def accept(self, *words):
+        if found := self.peek(*words):
+            self.position += len(words)
+        return found
+
+    def expect(self, *words):
+        require(self.accept(*words), f"expected {words}, not {self.tokens[self.position]}")
+
+    def take(self):
+        self.position += 1
+        return self.tokens[self.position - 1]
+
+    def name(self):
+        kind, text = self.take()
+        require(kind == "word" or (kind == "literal" and self.any_name), f"bad name {text!r}")
+        key = text.rstrip(" ").upper()
+        require(key and len(text.encode()) <= 32, f"bad length of name {text!r}")
+        require(key not in AUTOMATIC, f"{text} is reserved")
+        self.spellings.setdefault(key, text)
+        return key
+
+    def listed(self, item):
+        self.expect("(")
+        items = [item()]
+        while self.accept(","):
+            items.append(item())
+        self.expect(")")
+        return items
+
+    def statements(self, last):
+        body = []
+        while not self.accept(last, ";"):
+            body.append(self.statement())
+        return lambda: [statement() for statement in body]
+
+    def statement(self):
+        if self.accept(";"):
+            return lambda: None
+        for word in ("set", "length", "keep", "call", "if", "select", "do"):
+            if self.accept(word):
+                return getattr(self, f"{word}_statement")() or (lambda: None)
+        name = self.name()
+        self.expect("=")
+        value = self.expression()
+        self.expect(";")
+        self.lengths.setdefault(name, None)
+        return lambda: self.store(name, value())
+
+    def set_statement(self):
+        table = self.name()
+        if self.accept("."):
+            table += "." + self.name()
+        require(table.removeprefix("WORK.") != self.output_name, "the input would be overwritten")
+        self.expect("(")
+        kept, renamed = [], {}
+        if self.accept("keep", "="):
+            while not (self.peek("rename", "=") or self.peek(")")):
+                kept.append(self.name())
+            require(kept, "KEEP= lists nothing")
+        if self.accept("rename", "=", "("):
+            while not self.accept(")"):
+                old = self.name()
+                self.expect("=")
+                renamed[old] = self.name()
+        self.expect(")", ";")
+        source = {name.rstrip(" ").upper(): cells for name, cells in self.tables[table].items()}
+        require({*kept, *renamed} <= set(source), "a variable in KEEP= or RENAME= is absent")
+        columns = {}
+        for old, cells in source.items():
+            if old in kept or not kept:
+                require((name := renamed.get(old, old)) not in columns, f"{name} exists already")
+                columns[name] = [c.encode() if isinstance(c, str) else c for c in cells]
+                is_text = isinstance(cells[0], str)
+                self.lengths[name] = max(map(len, columns[name])) + 3 if is_text else None
+        self.records = [
+            dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
+        ]
+
+    def length_statement(self):
+        while not self.accept(";"):
+            name = self.name()
+            require(name not in self.lengths, f"the length of {name} is set already")
+            is_text, size = self.accept("$"), int(self.take()[1])
+            require(0 < size < 32768 if is_text else size == 8, f"bad length of {name}")
+            self.lengths[name] = size if is_text else None
+
+    def keep_statement(self):
+        self.kept = []
+        while not self.accept(";"):
+            self.kept.append(self.name())
+
+    def call_statement(self):
+        self.expect("missing")
+        names = self.listed(self.name)
+        self.expect(";")
+        return lambda: [self.store(name, self.lengths[name] and b"") for name in names]
+
+    def do_statement(self):
+        self.expect(";")
+        return self.statements("end")
+
+    def if_statement(self):
+        holds = self.expression()
+        self.expect("then")
+        then = self.statement()
+        otherwise = self.statement() if self.accept("else") else lambda: None
+        return lambda: then() if holds() else otherwise()
+
+    def select_statement(self):
+        subject = self.expression() if self.peek("(") else None
+        self.expect(";")
+        whens = []
+        while self.accept("when"):
+            whens.append((self.listed(self.expression), self.statement()))
+        require(whens, "SELECT needs a WHEN")
+        otherwise = self.statement() if self.accept("otherwise") else None
+        self.expect("end", ";")
+
+        def select():
+            for tests, action in whens:
+                if any(compare("=", subject(), test()) if subject else test() for test in tests):
+                    return action()
+            require(otherwise, "no WHEN holds and there is no OTHERWISE")
+            return otherwise()
+
+        return select
+
+    def joined(self, operand, functions):
+        """Operators of one priority, from left to right."""
+        first, rest = operand(), []
+        while sign := next((sign for sign in functions if self.accept(sign)), None):
+            rest.append((functions[sign], operand()))
+
+        def value():
+            result = first()
+            for function, right in rest:
+                result = function(result, right())
+            return result
+
+        return value if rest else first
+
+    def expression(self):
+        def conjunction():
+            return self.joined(self.comparison, {"and": lambda a, b: float(bool(a and b))})
+
+        return self.joined(conjunction, {"or": lambda a, b: float(bool(a or b))})
+
+    def comparison(self):
+        left = self.arithmetic("+-")
+        for sign in COMPARISONS:
+            if self.accept(sign):
+                right = self.arithmetic("+-")
+                return lambda sign=sign: compare(sign, left(), right())
+        if (negated := self.accept("not", "in")) or self.accept("in"):
+            items = self.listed(self.take)
+            require(all(kind == "text" for kind, _ in items), "IN takes constants")
+            return lambda: float(any(compare("=", left(), text) for _, text in items) != negated)
+        return left
+
+    def arithmetic(self, signs):
+        functions = {s: lambda a, b, s=s: calculate(ARITHMETIC[s], a, b) for s in signs}
+        return self.joined(
+            self.prefixed if "*" in signs else lambda: self.arithmetic("*/"), functions
+        )
+
+    def prefixed(self):
+        """NOT, minus and ** share the highest priority, and go from right to left."""
+        if self.accept("not"):
+            operand = self.prefixed()
+            return lambda: float(not operand())
+        if self.accept("-"):
+            operand = self.prefixed()
+            return lambda: calculate(operator.neg, operand())
+        base = self.atom()
+        if self.accept("**"):
+            exponent = self.prefixed()
+            return lambda: calculate(math.pow, base(), exponent())
+        return base
+
+    def atom(self):
+        kind, text = self.tokens[self.position]
+        if kind in ("number", "text") or self.peek("."):
+            self.take()
+            constant = float(text) if kind == "number" else text if kind == "text" else MISSING
+            return lambda: constant
+        if self.peek("("):
+            [inner] = self.listed(self.expression)
+            return inner
+        if text in FUNCTIONS and self.accept(text):
+            arguments = self.listed(self.expression)
+            return lambda: FUNCTIONS[text](*(argument() for argument in arguments))
+        name = self.name()
+        require(name in self.lengths, f"{name} is uninitialized")
+        return lambda: self.row[name]
+
+
+def run_sas(code, **tables):
+    """Each table maps names to lists: of str, or of floats with None for missing."""
+    return DataStep(code, {name.upper(): table for name, table in tables.items()}).run()

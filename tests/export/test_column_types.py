@@ -1,0 +1,129 @@
+"""Tables as a database really holds them. Each model's score says which way the cell went."""
+
+import sqlite3
+from dataclasses import replace
+
+import duckdb
+import psycopg
+import pytest
+
+from bmaforest.export.dialects import DIALECTS
+from bmaforest.export.sql import to_sql
+from bmaforest.tables.schema import Input
+from export.engines import connect, fetch
+from export.generated import number, regression_of, tree_of
+
+LOW, HIGH, MISSING = 1, 2, 3
+ENGINE_ERRORS = (sqlite3.Error, duckdb.Error, psycopg.Error)
+DATE = Input("x", "date", "date")
+LAST_DAY_OF_2023 = 19722
+
+pytestmark = pytest.mark.parametrize("dialect", DIALECTS)
+
+
+def three_way(column, threshold):
+    values = [0, 0, MISSING, LOW, HIGH]
+    return regression_of(
+        [column], [tree_of([0, 0, -1, -1, -1], values, [float("inf"), threshold, 0, 0, 0])]
+    )
+
+
+def ordered(*levels, storage="text"):
+    return three_way(Input("x", "ordinal", storage, levels), 0.5)
+
+
+def scores(dialect, model, column_type, cells, setup=None):
+    with connect(dialect) as connection:
+        if setup:
+            connection.execute(setup)
+        connection.execute(f"CREATE TEMP TABLE loans (x {column_type})")
+        connection.execute(f"INSERT INTO loans VALUES ({'), ('.join(cells)})")
+        found = fetch(connection, to_sql(model, dialect, "loans"))
+    return [(row.P_y, row[-1]) if row[-1] else row.P_y for row in found.itertuples()]
+
+
+@pytest.mark.parametrize(
+    ("column_type", "threshold", "cells"),
+    [
+        ("smallint", 7.5, ["7", "8", "NULL"]),
+        ("bigint", 5e12, ["5000000000000", "5000000000001", "NULL"]),
+        ("numeric(10, 2)", 33.14, ["33.14", "33.15", "NULL"]),
+        ("real", 0.25, ["0.25", "0.26", "NULL"]),
+        ("text", 7.5, ["' 7.5'", "'1e3'", "''"]),
+        ("text", 7.5, ["'-8'", "'8'", "'n/a'"]),
+    ],
+)
+def test_any_numeric_type_will_do(dialect, column_type, threshold, cells):
+    model = three_way(number(), threshold)
+    assert scores(dialect, model, column_type, cells) == [LOW, HIGH, MISSING]
+
+
+@pytest.mark.parametrize("column_type", ["boolean", "integer"])
+@pytest.mark.parametrize(
+    "model",
+    [
+        three_way(Input("x", "binary", "number"), 0.5),
+        ordered("False", "True"),
+        ordered("0", "1", storage="number"),
+    ],
+)
+def test_a_flag_may_be_boolean_or_whole(dialect, model, column_type):
+    cells = ["false", "true"] if column_type == "boolean" else ["0", "1"]
+    assert scores(dialect, model, column_type, [*cells, "NULL"]) == [LOW, HIGH, MISSING]
+
+
+def test_levels_survive_the_loss_of_their_zeros(dialect):
+    found = scores(dialect, ordered("01", "02"), "integer", ["1", "2", "3"])
+    assert found == [LOW, HIGH, (MISSING, "U")]
+
+
+def test_blanks_and_marks_are_missing_but_words_are_levels(dialect):
+    cells = ["' a b\r'", "'A\u00a0B'", "'None'", "''", "'\t'", "'?'", "'.'", "'NA'"]
+    found = scores(dialect, ordered("A b", "None"), "varchar(12)", cells)
+    assert found == [LOW, LOW, HIGH, *[MISSING] * 4, (MISSING, "U")]
+
+
+@pytest.mark.parametrize(
+    ("column_type", "cells"),
+    [
+        ("date", ["'2023-12-31'", "'2024-01-01'", "NULL"]),
+        ("timestamp", ["'2023-12-31 23:59:59'", "'2024-01-01 00:00:00'", "NULL"]),
+        ("timestamptz", ["'2024-01-01 01:00:00+02:00'", "'2023-12-31 20:00:00-05:00'", "NULL"]),
+        ("text", ["'2023-12-31T23:00:00Z'", "'2024-01-01'", "''"]),
+    ],
+)
+def test_dates_are_whole_days_in_utc(dialect, column_type, cells):
+    zone = None if dialect == "sqlite" else "SET TimeZone = 'Asia/Tokyo'"
+    found = scores(dialect, three_way(DATE, LAST_DAY_OF_2023), column_type, cells, zone)
+    assert found == [LOW, HIGH, MISSING]
+
+
+@pytest.mark.parametrize(
+    ("column", "cell"), [(number(), "1,200"), (number(), "12 kg"), (DATE, "01/02/2024")]
+)
+def test_a_cell_that_could_be_misread_stops_the_query(dialect, column, cell):
+    with pytest.raises(ENGINE_ERRORS, match=f"x should hold .* not {cell.upper()}"):
+        scores(dialect, three_way(column, 0), "text", [f"'{cell}'"])
+
+
+def test_text_is_no_number_to_a_model_that_was_trained_on_decimal_commas(dialect):
+    model = three_way(number(), 2)
+    model = replace(model, schema=replace(model.schema, decimal=","))
+    assert scores(dialect, model, "double precision", ["1.234"]) == [LOW]
+    with pytest.raises(ENGINE_ERRORS, match="should hold numbers"):
+        scores(dialect, model, "text", ["'1.234'"])
+
+
+def test_an_absent_column_is_an_error(dialect):
+    with pytest.raises(ENGINE_ERRORS, match="income"):
+        scores(dialect, three_way(number("income"), 0), "integer", ["1"])
+
+
+@pytest.mark.parametrize("table", ["step_cells", "order", 'my "new" loans'])
+def test_the_code_serves_as_a_view_over_any_table(dialect, table):
+    quoted = '"' + table.replace('"', '""') + '"'
+    with connect(dialect) as connection:
+        connection.execute(f"CREATE TEMP TABLE {quoted} AS SELECT 1 AS x")
+        sql = to_sql(three_way(number(), 0), dialect, table)
+        connection.execute(f"CREATE TEMP VIEW scores AS {sql}")
+        assert connection.execute('SELECT "P_y" FROM scores').fetchall() == [(HIGH,)]
