@@ -8,6 +8,10 @@ from bmaforest.settings.group import Group
 
 Role = Literal["input", "target", "id", "frequency", "time", "rejected"]
 Level = Literal["interval", "nominal", "binary", "ordinal", "date"]
+DecimalMark = Literal[".", ","]
+DateOrder = Literal["dmy", "mdy", "ymd"]
+
+CENTURY_START = 1930
 
 
 class ReadingSettings(Group):
@@ -15,16 +19,19 @@ class ReadingSettings(Group):
 
     encoding: str | None = Field(None, description="Text encoding, such as cp1252.")
     separator: str | None = Field(None, description="Field separator, such as ; or tab.")
-    decimal: Literal[".", ","] | None = Field(None, description="Decimal mark.")
+    decimal: DecimalMark | None = Field(None, description="Decimal mark.")
     sheet: str | None = Field(None, description="Name or number (from 1) of a workbook's sheet.")
     header: int | None = Field(
         None, ge=0, description="Line or row that holds the column names, from 1; 0 for none."
     )
-    date_order: Literal["dmy", "mdy", "ymd"] | None = Field(
+    date_order: DateOrder | None = Field(
         None, description="Order of day, month and year in dates such as 01/02/2024."
     )
     century_start: int = Field(
-        1930, ge=1600, le=2400, description="Two-digit years fall in the century from this year."
+        CENTURY_START,
+        ge=1600,
+        le=2400,
+        description="Two-digit years fall in the century from this year.",
     )
 
 

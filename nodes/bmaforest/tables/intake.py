@@ -1,30 +1,30 @@
 """From a table to the rows that a method learns from."""
 
+import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from bmaforest.arrays import Flags, Floats
-from bmaforest.seeds import stream
+from bmaforest.errors import DataWarning, InputError, did_you_mean
 from bmaforest.settings import Settings
-from bmaforest.settings.tables import Level, Role
+from bmaforest.settings.tables import Role
 from bmaforest.tables.dataset import Dataset
 from bmaforest.tables.encoding import encode
-from bmaforest.tables.sampling import hold_out
+from bmaforest.tables.identifiers import find_identifiers, why_free_text
+from bmaforest.tables.inputs import InputMaker
+from bmaforest.tables.leaks import find_leaks
+from bmaforest.tables.names import Names, quoted
+from bmaforest.tables.provenance import provenance
+from bmaforest.tables.roles import Declared, column_settings, declare
+from bmaforest.tables.samples import Sample, draw_sample
 from bmaforest.tables.schema import Input, Schema, Target
+from bmaforest.tables.survey import Column, Survey, nominal_positions, survey
+from bmaforest.tables.typed import TypedTable, type_table
 
-
-@dataclass(frozen=True)
-class Column:
-    """One line of `bmaforest inspect`. `missing` is a share; `suspect` marks a possible leak."""
-
-    name: str
-    role: Role
-    level: Level
-    missing: float
-    reason: str
-    suspect: bool = False
+__all__ = ["Column", "Intake", "inspect_table", "take_in", "take_in_arrays"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,26 +44,45 @@ class Intake:
 
 def take_in(frame: pd.DataFrame, settings: Settings) -> Intake:
     """For `train`: assign roles, reject unusable columns, and set the test rows aside."""
-    name = str(settings.target)
-    labels = frame[name]
-    classes = sorted(labels.unique()) if labels.nunique() <= 10 else []
-    y = (labels.map({c: i for i, c in enumerate(classes)}) if classes else labels).to_numpy(float)
-    target = Target(name, tuple(map(str, classes)))
-    is_test = hold_out(
-        settings.test_share,
-        stream(settings.seed, "test"),
-        rows=len(y),
-        classes=y if classes else None,
-        group=None,
-        time=None,
+    table, sample, found = _examine(frame, settings)
+    if sample is None:
+        raise InputError("Name the column to predict with --target.")
+    if found.faults:
+        raise InputError(found.faults[0])
+    _require_inputs(found)
+
+    def having(role: Role) -> tuple[str, ...]:
+        return tuple(column.name for column in found.columns if column.role == role)
+
+    schema = Schema(
+        found.inputs,
+        sample.target,
+        ids=having("id"),
+        frequency=next(iter(having("frequency")), None),
+        time=next(iter(having("time")), None),
+        decimal=table.decimal,
+        century_start=table.century_start,
     )
-    inputs = frame.drop(columns=[name, *settings.drop])
-    data = take_in_arrays(inputs[~is_test], y[~is_test], None, target, settings)
-    held = Dataset(
-        data.schema, encode(data.schema, inputs[is_test]).x, y[is_test], is_test[is_test] * 1.0
+    _check_settings(schema, settings)
+    kept = sample.trains | sample.tests
+    x = encode(schema, frame).x
+    everything = Dataset(schema, x, sample.y, sample.weight, sample.group, sample.time)
+    return Intake(
+        columns=found.columns,
+        frame=frame.reset_index(drop=True)[kept],
+        is_test=sample.tests[kept],
+        data=everything.take(sample.trains),
+        test=everything.take(sample.tests) if sample.tests.any() else None,
+        notes=_notes(frame, sample),
     )
-    columns = tuple(Column(c.name, "input", c.level, 0.0, "") for c in data.schema.inputs)
-    return Intake(columns, frame, is_test, data, held if is_test.any() else None, ())
+
+
+def inspect_table(
+    frame: pd.DataFrame, settings: Settings
+) -> tuple[tuple[Column, ...], tuple[str, ...]]:
+    """The columns and notes of `take_in`. It needs no target, and lists a faulty input as such."""
+    _, sample, found = _examine(frame, settings)
+    return found.columns, _notes(frame, sample)
 
 
 def take_in_arrays(
@@ -73,15 +92,94 @@ def take_in_arrays(
 
     `y` is already encoded. Rows of weight 0 are left out.
     """
-    schema = Schema(
-        tuple(
-            Input(str(name), "interval", "number")
-            if pd.api.types.is_numeric_dtype(cells)
-            else Input(str(name), "nominal", "text", tuple(sorted(cells.dropna().unique()))[:253])
-            for name, cells in inputs.items()
-        ),
-        target,
+    y = np.asarray(y, dtype=np.float64)
+    weight = np.ones(len(y)) if weight is None else np.asarray(weight, dtype=np.float64)
+    if not (kept := weight > 0).all():
+        inputs, y, weight = inputs[kept], y[kept], weight[kept]
+    if 0 in inputs.shape:
+        raise InputError("There is nothing to learn from: give a column and a row of weight > 0.")
+    table = type_table(inputs, settings.reading)
+    positions = range(inputs.shape[1])
+    vouched_for = [table.names.require(name, "keep") for name in settings.keep]
+    declared = Declared(dict.fromkeys(vouched_for, "input"), column_settings(table.names, settings))
+
+    maker = InputMaker(table, np.ones(len(y), dtype=np.bool_), weight)
+    columns = tuple(maker.make(position, declared.of(position)) for position in positions)
+    schema = Schema(columns, target, decimal=table.decimal, century_start=table.century_start)
+    _check_settings(schema, settings)
+    _warn_of_suspects(table, declared, columns, y, target)
+    return Dataset(schema, encode(schema, inputs).x, y, weight)
+
+
+def _examine(frame: pd.DataFrame, settings: Settings) -> tuple[TypedTable, Sample | None, Survey]:
+    if 0 in frame.shape:
+        raise InputError("The table has no rows of data. Check the file, or --header and --sheet.")
+    table = type_table(frame, settings.reading)
+    declared = declare(table.names, settings)
+    ids = {
+        position: reason
+        for position, reason in find_identifiers(table).items()
+        if position not in declared.roles and not declared.describes(position)
+    }
+    sample = (
+        draw_sample(table, declared, list(ids), settings) if declared.having("target") else None
     )
-    return Dataset(
-        schema, encode(schema, inputs).x, y, np.ones(len(y)) if weight is None else weight
+    return table, sample, survey(table, declared, ids, sample)
+
+
+def _notes(frame: pd.DataFrame, sample: Sample | None) -> tuple[str, ...]:
+    return (*provenance(frame).get("notes", ()), *(sample.notes if sample else ()))
+
+
+def _require_inputs(found: Survey) -> None:
+    if found.inputs:
+        return
+    aside = [column for column in found.columns if column.role in ("id", "rejected")]
+    reasons = "; ".join(f"{quoted(column.name)}: {column.reason}" for column in aside[:4])
+    if not reasons:
+        raise InputError("The table has no usable input. Add columns beside the target.")
+    raise InputError(f"The table has no usable input ({reasons}). Add columns, or --keep one.")
+
+
+def _check_settings(schema: Schema, settings: Settings) -> None:
+    name, task = quoted(schema.target.name), schema.target.task
+    if settings.prior is not None and task == "regression":
+        raise InputError(f"The target {name} is a quantity, which has no prior. Remove --prior.")
+    if task == "multiclass":
+        for column in schema.inputs:
+            if column.monotone:
+                raise InputError(
+                    f"Column {quoted(column.name)} cannot be monotone, because the target {name} "
+                    "has more than two classes. Remove the setting."
+                )
+    if settings.paper.variables:
+        inputs = Names(column.name for column in schema.inputs)
+        for subset in settings.paper.variables:
+            for variable in subset:
+                if inputs.find(variable) is None:
+                    raise InputError(
+                        f"paper.variables names {quoted(variable)}, which is not an input."
+                        f"{did_you_mean(variable, inputs.names)}"
+                    )
+
+
+def _warn_of_suspects(
+    table: TypedTable, declared: Declared, columns: Sequence[Input], y: Floats, target: Target
+) -> None:
+    leaks = find_leaks(
+        table.values, y, classes=bool(target.classes), nominal=nominal_positions(columns)
     )
+    reasons = {position: leak.reason for position, leak in leaks.items() if leak.certain}
+    for position, kind in enumerate(table.kinds):
+        if kind.text is not None and (reason := why_free_text(kind.text)):
+            reasons[position] = reason
+    reasons |= find_identifiers(table)
+    suspects = [
+        f"{quoted(columns[position].name)} ({reason})"
+        for position, reason in sorted(reasons.items())
+        if position not in declared.roles
+    ]
+    if suspects:
+        more = f" and {len(suspects) - 5:,} more" if len(suspects) > 5 else ""
+        message = f"Every column is used, but consider dropping {', '.join(suspects[:5])}{more}."
+        warnings.warn(message, DataWarning, stacklevel=4)

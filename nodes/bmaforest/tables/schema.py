@@ -1,11 +1,11 @@
 """What a model knows about its table: the inputs, the features made of them, the target."""
 
 import string
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from bmaforest.settings.tables import Level
+from bmaforest.settings.tables import CENTURY_START, DateOrder, DecimalMark, Level
 
 # Codes fit in one byte, beside the pool of rare levels and a missing value.
 MAX_OWN_LEVELS = 253
@@ -38,6 +38,9 @@ class Input:
     as `len(levels)`; when `storage` is "number" the levels are spelt by `number_text`. Without
     them it is encoded as its value, a date as whole days since 1970-01-01. Missing values,
     infinities, unseen levels and `special_codes` are encoded as NaN.
+
+    `date_order` is how training spelt dates such as 01/02/2024. `takes_percent` is false if it
+    had bare numbers above 1, beside which "12%" could mean either 12 or 0.12.
     """
 
     name: str
@@ -47,6 +50,9 @@ class Input:
     pooled: tuple[str, ...] = ()
     special_codes: tuple[float, ...] = ()
     monotone: Literal[-1, 0, 1] = 0
+    # How cells were spelt stays out of the repr, and so out of the data's digest.
+    date_order: DateOrder | None = field(default=None, repr=False)
+    takes_percent: bool = field(default=True, repr=False)
 
     @property
     def code_count(self) -> int:
@@ -97,6 +103,8 @@ class Schema:
     ids: tuple[str, ...] = ()
     frequency: str | None = None
     time: str | None = None
+    decimal: DecimalMark = field(default=".", repr=False)
+    century_start: int = field(default=CENTURY_START, repr=False)
 
     @cached_property
     def features(self) -> tuple[Feature, ...]:

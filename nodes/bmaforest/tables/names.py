@@ -1,0 +1,95 @@
+"""Finding columns by name, and naming columns, rows and cells in messages."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import pandas as pd
+
+from bmaforest.errors import InputError, did_you_mean
+from bmaforest.tables.provenance import was_read_from_file
+
+# The name of an index that holds the lines of a file, or the rows of a sheet.
+LINE = "line"
+
+
+def name_key(name: str) -> str:
+    """What identifies a column: blanks around its name and letter case do not count."""
+    return unicodedata.normalize("NFC", " ".join(name.split())).casefold()
+
+
+class Names:
+    """The positions of a table's columns, by name in any case. An exact match comes first."""
+
+    def __init__(self, labels: Iterable[object]) -> None:
+        self.names = list(map(str, labels))
+        self._exact = dict(zip(self.names, range(len(self.names)), strict=True))
+
+    def find(self, name: str) -> int | None:
+        if name in self._exact and len(self._exact) == len(self.names):
+            return self._exact[name]
+        matches = self._by_key.get(name_key(name), [])
+        matches = [at for at in matches if self.names[at] == name] or matches
+        if len(matches) > 1:
+            raise duplicate_name(self.names, *matches[:2])
+        return matches[0] if matches else None
+
+    def require(self, name: str, setting: str) -> int:
+        position = self.find(name)
+        if position is None:
+            hint = did_you_mean(name, self.names) or f" The columns are {listed(self.names)}."
+            raise InputError(f"The table has no column {quoted(name)} (from {setting}).{hint}")
+        return position
+
+    def refuse_duplicates(self) -> None:
+        """Names that differ in letter case are not duplicates, though each must then be exact."""
+        first: dict[str, int] = {}
+        for position, name in enumerate(self.names):
+            earlier = first.setdefault(name, position)
+            if earlier != position:
+                raise duplicate_name(self.names, earlier, position)
+
+    @cached_property
+    def _by_key(self) -> dict[str, list[int]]:
+        by_key: dict[str, list[int]] = {}
+        for position, name in enumerate(self.names):
+            by_key.setdefault(name_key(name), []).append(position)
+        return by_key
+
+
+def find_column(frame: pd.DataFrame, name: str) -> pd.Series | None:
+    """The column of this name in any letter case, or None."""
+    position = Names(frame.columns.tolist()).find(name)
+    return None if position is None else frame.iloc[:, position]
+
+
+def duplicate_name(names: Sequence[str], first: int, second: int) -> InputError:
+    return InputError(
+        f"Columns {first + 1} and {second + 1} have a duplicate name, {quoted(names[second])}. "
+        "Rename or remove one."
+    )
+
+
+def row_name(cells: pd.Series | pd.DataFrame, position: int) -> str:
+    """A row as its owner would look for it."""
+    label = cells.index[position : position + 1].tolist()[0]
+    if cells.index.name == LINE:
+        return f"line {label}"
+    if was_read_from_file(cells) and isinstance(label, int):
+        return f"data row {label + 1}"
+    return f"row {position + 1} (index {label!r:.40})"
+
+
+def quoted(value: object) -> str:
+    """Users' text on one short line."""
+    text = str(value)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listed(values: Sequence[object], most: int = 8) -> str:
+    shown = ", ".join(map(quoted, values[:most]))
+    return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

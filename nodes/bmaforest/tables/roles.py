@@ -1,0 +1,78 @@
+"""The roles that the settings give to a table's columns."""
+
+from dataclasses import dataclass
+
+from bmaforest.errors import InputError
+from bmaforest.settings import Settings
+from bmaforest.settings.tables import ColumnSettings, Role
+from bmaforest.tables.names import Names, quoted
+
+_UNSET = ColumnSettings()
+_SINGLE: tuple[Role, ...] = ("target", "frequency", "time")
+
+
+@dataclass(frozen=True)
+class Declared:
+    """What the analyst said, by the position of the column."""
+
+    roles: dict[int, Role]
+    columns: dict[int, ColumnSettings]
+
+    def of(self, position: int) -> ColumnSettings:
+        return self.columns.get(position, _UNSET)
+
+    def describes(self, position: int) -> bool:
+        """Whether the settings say how to use the column, which makes it an input."""
+        column = self.of(position)
+        return bool(column.level or column.order or column.monotone or column.special_codes)
+
+    def having(self, role: Role) -> list[int]:
+        return [position for position, given in self.roles.items() if given == role]
+
+    def only(self, role: Role) -> int | None:
+        return next(iter(self.having(role)), None)
+
+
+def column_settings(names: Names, settings: Settings) -> dict[int, ColumnSettings]:
+    columns: dict[int, ColumnSettings] = {}
+    for name, column in settings.columns.items():
+        if columns.setdefault(names.require(name, "the setting columns"), column) is not column:
+            raise InputError(f"The setting columns lists {quoted(name)} twice. Merge the two.")
+    return columns
+
+
+def declare(names: Names, settings: Settings) -> Declared:
+    """A flag such as --drop overrides the role under `columns`."""
+    flags: list[tuple[str, Role, list[str | None]]] = [
+        ("--target", "target", [settings.target]),
+        ("--frequency", "frequency", [settings.frequency]),
+        ("--time", "time", [settings.time]),
+        ("--id", "id", [*settings.id]),
+        ("--drop", "rejected", [*settings.drop]),
+        ("--keep", "input", [*settings.keep]),
+    ]
+    roles: dict[int, Role] = {}
+    given_by: dict[int, str] = {}
+    for flag, role, chosen in flags:
+        for name in chosen:
+            if name is None:
+                continue
+            position = names.require(name, flag)
+            if given_by.setdefault(position, flag) != flag:
+                raise InputError(
+                    f"Column {quoted(name)} is given to both {given_by[position]} and {flag}. "
+                    "A column has one role: choose."
+                )
+            roles[position] = role
+
+    columns = column_settings(names, settings)
+    for position, column in columns.items():
+        if column.role is None or position in roles:
+            continue
+        if column.role in _SINGLE and column.role in roles.values():
+            raise InputError(
+                f"Column {quoted(names.names[position])} has the role {column.role}, and so "
+                "has another. Give it to one column."
+            )
+        roles[position] = column.role
+    return Declared(roles, columns)
