@@ -8,12 +8,14 @@ from numpy.typing import NDArray
 
 from bmaforest.arrays import Flags, Floats, Integers
 from bmaforest.model.compiling import kernel
+from bmaforest.model.packing import count_exceeded
 from bmaforest.tables.schema import Feature
 
 MISSING = 255
 MAX_BINS = 255
 # Columns are sorted a block at a time, which bounds the memory beside the table.
-_BLOCK_CELLS = 2**23
+_BLOCK_CELLS = 2**22
+_SAMPLE_ROWS = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +24,8 @@ class Binned:
 
     codes: (features, rows), the bin, the level's code, or MISSING.
     edges: (features, bins), padded with +inf. A value is in bin b or below if it is at most
-        `edges[feature, b]`. A column of up to 255 distinct values has a bin for each.
+        `edges[feature, b]`. Up to 255 distinct values have a bin each. In a long table they are
+        counted in a sample, so that a very rare one may share its neighbour's.
     by_levels: which features are split by sets of levels.
     monotone: int8, each feature's direction.
     varying: int32, the features that have more than one code.
@@ -54,9 +57,19 @@ def bin_features(x: Floats, features: Sequence[Feature]) -> Binned:
     for start in range(0, width, step):
         block = slice(start, start + step)
         columns = np.array(x[:, block].T, dtype=np.float64, order="C")
-        _bin_columns(columns, np.sort(columns), by_levels[block], edges[block], codes[block])
+        _bin_columns(columns, _ordered(columns), by_levels[block], edges[block], codes[block])
     varying = np.flatnonzero(codes.min(axis=1) < codes.max(axis=1)).astype(np.int32)
     return Binned(codes, edges, by_levels, np.where(by_levels, np.int8(0), monotone), varying)
+
+
+def _ordered(columns: Floats) -> Floats:
+    """Each column sorted: all of it, or a fixed sample with its least and greatest value."""
+    rows = columns.shape[1]
+    if rows <= _SAMPLE_ROWS:
+        return np.sort(columns)
+    chosen = np.sort(np.random.default_rng(0).choice(rows, _SAMPLE_ROWS, replace=False))
+    ends = [extreme.reduce(columns, axis=1) for extreme in (np.fmin, np.fmax)]
+    return np.sort(np.column_stack([columns.take(chosen, axis=1), *ends]))
 
 
 @kernel
@@ -65,15 +78,14 @@ def _bin_columns(
 ) -> None:
     for feature in range(len(columns)):
         column, own_edges = columns[feature], edges[feature]
-        bins = 0 if by_levels[feature] else _find_edges(ordered[feature], own_edges)
+        if not by_levels[feature]:
+            bins = _find_edges(ordered[feature], own_edges)
+            count_exceeded(own_edges[:bins], column, codes[feature])
         for row in range(len(column)):
-            value = column[row]
-            if np.isnan(value):
+            if np.isnan(column[row]):
                 codes[feature, row] = MISSING
             elif by_levels[feature]:
-                codes[feature, row] = np.uint8(value)
-            else:
-                codes[feature, row] = _bin_of(value, own_edges, bins)
+                codes[feature, row] = np.uint8(column[row])
 
 
 @kernel
@@ -104,14 +116,3 @@ def _find_edges(ordered: Floats, edges: Floats) -> int:
             edges[bins - 1] = middle if below <= middle < above else below
             bins, opened = bins + 1, row
     return bins
-
-
-@kernel
-def _bin_of(value: float, edges: Floats, bins: int) -> int:
-    """Binary search whose number of steps does not depend on the value."""
-    low = 0
-    while bins > 1:
-        half = bins >> 1
-        low += half * (edges[np.uint32(low + half - 1)] < value)
-        bins -= half
-    return low

@@ -1,11 +1,21 @@
 """Sending encoded rows down a forest's trees."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Protocol
 
 import numpy as np
 
 from bmaforest.arrays import Floats, Integers
 from bmaforest.model.tree import Tree
+
+# Up to this size a forest is walked before numba could even be imported.
+SMALL_FOREST_TREES = 100
+SMALL_FOREST_NODES = 10_000
+
+_threads: ContextVar[int | None] = ContextVar("scoring_threads", default=None)
 
 
 class Walker(Protocol):
@@ -34,4 +44,27 @@ class ArrayWalker:
 
 
 def make_walker(trees: tuple[Tree, ...], weights: Floats) -> Walker:
-    return ArrayWalker(trees, weights)
+    """The compiled walker for a large forest, if numba is there. Both give the same bits."""
+    nodes = sum(len(tree.left) for tree in trees)
+    if len(trees) <= SMALL_FOREST_TREES and nodes <= SMALL_FOREST_NODES:
+        return ArrayWalker(trees, weights)
+    try:
+        from bmaforest.model.compiled_walking import CompiledWalker
+    except ImportError:
+        return ArrayWalker(trees, weights)
+    return CompiledWalker(trees, weights, _thread_count)
+
+
+@contextmanager
+def scoring_threads(count: int | None) -> Iterator[None]:
+    """Score large batches on this many threads. None is one for each core."""
+    token = _threads.set(count)
+    try:
+        yield
+    finally:
+        _threads.reset(token)
+
+
+def _thread_count() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return _threads.get() or cores or 1
