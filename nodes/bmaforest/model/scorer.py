@@ -1,38 +1,35 @@
 """The model as users hold it: load, score, explain, save."""
 
 import os
+from functools import cached_property
 
-import numpy as np
 import pandas as pd
 
-from bmaforest.arrays import Floats
-from bmaforest.model import columns
 from bmaforest.model.contents import Contents
 from bmaforest.model.contributions import contributions, starting_value
 from bmaforest.model.file_format import read_contents, write_contents
-from bmaforest.tables.encoding import encode
+from bmaforest.model.score_table import score_table
+from bmaforest.tables.encoding import Encoder, warn_of_faults
 
 
 class Model(Contents):
     """A trained forest with its schema. Get one from `load`, or from an estimator's `model_`."""
 
     def score(self, frame: pd.DataFrame, reasons: int = 0) -> pd.DataFrame:
-        """One row of scores for each row of `frame`, under Enterprise Miner's names."""
-        target = self.schema.target
-        x = encode(self.schema, frame, self.inputs_used).x
-        predicted = self.forest.predict(x)
-        scores = dict(zip(columns.prediction_columns(target), predicted.T, strict=True))
-        if target.classes:
-            chosen = np.array(target.classes, dtype=object)[predicted.argmax(axis=1)]
-            scores[columns.class_column(target)] = chosen
-            scores[columns.EVENT_PROBABILITY] = predicted[:, -1]
-            scores[columns.CLASSIFICATION] = chosen
-        return pd.DataFrame(scores, index=frame.index)
+        """One row of scores for each row of `frame`, under Enterprise Miner's names.
+
+        `reasons` adds that many inputs for each row: those that pushed its score up most.
+        Unseen levels and infinite values score as missing, and are counted in a DataWarning.
+        """
+        encoded = self.encoder(frame)
+        warn_of_faults(encoded)
+        return score_table(self, frame, encoded, reasons)
 
     def contributions(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Each input's part in each row's score; with `_BASE_` a row adds up to the score."""
-        x = encode(self.schema, frame, self.inputs_used).x
-        parts: Floats = contributions(self.forest, self.schema, x)
+        encoded = self.encoder(frame)
+        warn_of_faults(encoded)
+        parts = contributions(self.forest, self.schema, encoded.x)
         names = [column.name for column in self.schema.inputs]
         table = pd.DataFrame(parts, index=frame.index, columns=names)
         return table.assign(_BASE_=starting_value(self.forest)[-1])
@@ -40,6 +37,11 @@ class Model(Contents):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, atomically."""
         write_contents(self, path)
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        """Turns a frame into the matrix that `forest` reads. It needs only the inputs in use."""
+        return Encoder(self.schema, self.inputs_used)
 
     def __repr__(self) -> str:
         return (

@@ -54,7 +54,7 @@ class Encoder:
         self._sources = np.arange(len(schema.inputs)) if needed is None else np.asarray(needed)
         self._inputs = [schema.inputs[source] for source in self._sources.tolist()]
         self._coders = {
-            at: _level_coder(column, schema.decimal)
+            at: _level_coder(column)
             for at, column in enumerate(self._inputs)
             if column.levels or column.storage == "text"
         }
@@ -68,8 +68,9 @@ class Encoder:
     def __call__(self, frame: pd.DataFrame) -> Encoded:
         positions = self._locate(frame)
         self._check_percentages(frame, positions)
+        decimal = provenance(frame).get("decimal", self._schema.decimal)
         few = len(frame) * frame.shape[1] <= _FEW_CELLS and not self._dates
-        values = self._by_cell(frame, positions) if few else self._by_column(frame, positions)
+        values = (self._by_cell if few else self._by_column)(frame, positions, decimal)
 
         is_infinite = np.isinf(values)
         infinite = np.zeros(len(frame), dtype=np.bool_)
@@ -126,17 +127,17 @@ class Encoder:
                         "not. Write it as in training."
                     )
 
-    def _converter(self, at: int) -> Callable[[Any], float]:
+    def _converter(self, at: int, decimal: DecimalMark) -> Callable[[Any], float]:
         if at in self._coders:
-            return self._coders[at]
+            return partial(self._coders[at], decimal=decimal)
         takes_percent = self._inputs[at].takes_percent
-        return partial(cell_number, decimal=self._schema.decimal, takes_percent=takes_percent)
+        return partial(cell_number, decimal=decimal, takes_percent=takes_percent)
 
-    def _by_cell(self, frame: pd.DataFrame, positions: list[int]) -> Floats:
+    def _by_cell(self, frame: pd.DataFrame, positions: list[int], decimal: DecimalMark) -> Floats:
         values = np.empty((len(frame), len(positions)))
         columns = frame.to_numpy(dtype=object).T.tolist()
         for at, position in enumerate(positions):
-            converter = self._converter(at)
+            converter = self._converter(at, decimal)
             for row, cell in enumerate(columns[position]):
                 try:
                     values[row, at] = converter(cell)
@@ -144,7 +145,7 @@ class Encoder:
                     raise bad_cell(frame.iloc[:, position], row, str(fault)) from None
         return values
 
-    def _by_column(self, frame: pd.DataFrame, positions: list[int]) -> Floats:
+    def _by_column(self, frame: pd.DataFrame, positions: list[int], decimal: DecimalMark) -> Floats:
         dtypes = frame.dtypes.tolist()
         ready = np.array([is_numeric(dtypes[position]) for position in positions], dtype=np.bool_)
         ready[[*self._coders, *self._dates]] = False
@@ -156,11 +157,17 @@ class Encoder:
         for at in np.flatnonzero(~ready).tolist():
             cells = frame.iloc[:, positions[at]]
             if at in self._dates:
-                order = self._inputs[at].date_order
-                values[:, at] = np.floor(parse_dates(cells, order, self._schema.century_start))
+                values[:, at] = self._days(self._inputs[at], cells)
             else:
-                values[:, at] = convert(cells, self._converter(at))
+                values[:, at] = convert(cells, self._converter(at, decimal))
         return values
+
+    def _days(self, column: Input, cells: pd.Series) -> Floats:
+        """What the user stated of a file comes before what training showed."""
+        facts = provenance(cells)
+        order = facts.get("date_orders", {}).get(column.name, column.date_order)
+        century_start = facts.get("century_start", self._schema.century_start)
+        return np.floor(parse_dates(cells, order, century_start))
 
     def _features(self, values: Floats) -> Floats:
         inputs = len(self._schema.inputs)
@@ -209,17 +216,18 @@ def encode_outcomes(schema: Schema, frame: pd.DataFrame) -> tuple[Floats, Floats
 
     A class that training never saw is an error. Without a frequency column, each row counts once.
     """
+    decimal = provenance(frame).get("decimal", schema.decimal)
     labels = find_column(frame, schema.target.name)
     y = np.full(len(frame), np.nan)
     if labels is not None:
-        y = encode_target(schema.target, labels, schema.decimal)
+        y = encode_target(schema.target, labels, decimal)
     counts = None if schema.frequency is None else find_column(frame, schema.frequency)
-    return y, np.ones(len(frame)) if counts is None else frequencies(counts, schema.decimal)
+    return y, np.ones(len(frame)) if counts is None else frequencies(counts, decimal)
 
 
 def encode_target(target: Target, labels: pd.Series, decimal: DecimalMark) -> Floats:
     y = (
-        convert(labels, class_coder(target.classes, decimal))
+        convert(labels, partial(class_coder(target.classes), decimal=decimal))
         if target.classes
         else parse_numbers(labels, decimal)
     )
@@ -229,12 +237,12 @@ def encode_target(target: Target, labels: pd.Series, decimal: DecimalMark) -> Fl
     return np.where(np.isinf(y), np.nan, y)
 
 
-def class_coder(classes: tuple[str, ...], decimal: DecimalMark) -> LevelCoder:
+def class_coder(classes: tuple[str, ...]) -> LevelCoder:
     values = [parse_number(label, ".") for label in classes]
     numeric = len(set(values)) == len(values) and all(
         value is not None and abs(value) < 2**53 for value in values
     )
-    return LevelCoder(zip(classes, range(len(classes)), strict=True), decimal, numeric=numeric)
+    return LevelCoder(zip(classes, range(len(classes)), strict=True), numeric=numeric)
 
 
 def frequencies(cells: pd.Series, decimal: DecimalMark) -> Floats:
@@ -255,7 +263,7 @@ def number_matrix(frame: pd.DataFrame, positions: Integers) -> Floats:
     return frame.astype("float64").to_numpy()
 
 
-def _level_coder(column: Input, decimal: DecimalMark) -> LevelCoder:
+def _level_coder(column: Input) -> LevelCoder:
     own = [(level, code) for code, level in enumerate(column.levels)]
     pooled = [(level, len(column.levels)) for level in column.pooled]
-    return LevelCoder(own + pooled, decimal, numeric=column.storage == "number")
+    return LevelCoder(own + pooled, numeric=column.storage == "number")

@@ -38,10 +38,7 @@ class LevelCoder:
     spreadsheets and pandas turn 01 into 1, 1 into 1.0, and TRUE into 1.
     """
 
-    def __init__(
-        self, codes: Iterable[tuple[str, int]], decimal: DecimalMark, *, numeric: bool
-    ) -> None:
-        self._decimal: DecimalMark = decimal
+    def __init__(self, codes: Iterable[tuple[str, int]], *, numeric: bool) -> None:
         self._numeric = numeric
         self._by_key = {level_key(level): float(code) for level, code in codes}
         self._by_value: dict[float, float] = {}
@@ -50,9 +47,9 @@ class LevelCoder:
             if value is not None and self._by_value.setdefault(value, code) != code:
                 self._by_value[value] = UNSEEN
 
-    def __call__(self, cell: Any) -> float:
+    def __call__(self, cell: Any, decimal: DecimalMark) -> float:
         if self._numeric:
-            return self._code_of_number(cell)
+            return self._code_of_number(cell, decimal)
         text = cell_text(cell)
         if text is None:
             return math.nan
@@ -64,10 +61,10 @@ class LevelCoder:
         by_value = UNSEEN if value is None else self._by_value.get(value, UNSEEN)
         return self._by_key.get(key, by_value)
 
-    def _code_of_number(self, cell: Any) -> float:
+    def _code_of_number(self, cell: Any, decimal: DecimalMark) -> float:
         """An infinite cell is returned as it is, for the caller to count."""
         try:
-            number = cell_number(cell, self._decimal)
+            number = cell_number(cell, decimal)
         except BadCell:
             number = _TRUTH.get(level_key(str(cell)), math.nan)
             return self._by_value.get(number, UNSEEN)

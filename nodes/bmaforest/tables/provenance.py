@@ -12,6 +12,8 @@ _KEY = "bmaforest"
 class Provenance(TypedDict, total=False):
     notes: list[str]
     empty_rows: int
+    # Index labels of the rows whose line had too few fields.
+    short_rows: list[int]
     decimal: DecimalMark
     century_start: int
     date_orders: dict[str, DateOrder]

@@ -126,7 +126,7 @@ def _check_classes(
 
 
 def _find_event(name: str, labels: list[str], event: str) -> int:
-    code = class_coder(tuple(labels), ".")(event)
+    code = class_coder(tuple(labels))(event, ".")
     if not 0 <= code < len(labels):
         raise InputError(
             f"The target {quoted(name)} has no level {quoted(event)} (from --event). "

@@ -1,0 +1,57 @@
+"""`bmaforest inspect`: each column's role and level, and why."""
+
+import argparse
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+from bmaforest.errors import InputError
+from bmaforest.writing import replacing
+from bmaforest_flows.commands import flags
+from bmaforest_flows.printing import aligned, printable
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="CSV, Parquet, Excel or SAS table.")
+    flags.add_setting_flags(parser, "target", "event", "id", "frequency", "time", "drop", "keep")
+    flags.add_config_flag(parser)
+    parser.add_argument("--json", action="store_true", help="Print JSON in place of the table.")
+    parser.add_argument(
+        "--out",
+        type=Path,
+        metavar="FILE.toml",
+        help="Also write the roles and levels as a settings file to edit.",
+    )
+    flags.add_reading_flags(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from bmaforest.tables.intake import inspect_table
+    from bmaforest.tables.names import counted
+    from bmaforest.tables.reading import read_table
+    from bmaforest.tables.settings_file import settings_text
+
+    settings, out = flags.settings_from(arguments), arguments.out
+    frame = read_table(arguments.file, **settings.reading.model_dump())
+    if out is not None and out.exists() and out.samefile(arguments.file.expanduser()):
+        raise InputError(f"The output {out} would replace the table. Give --out another name.")
+    columns, notes = inspect_table(frame, settings)
+    if out is not None:
+        with replacing(out) as scratch:
+            scratch.write_text(settings_text(columns, settings), encoding="utf-8")
+
+    if arguments.json:
+        listing = [asdict(column) for column in columns]
+        print(json.dumps({"rows": len(frame), "columns": listing, "notes": notes}, indent=2))
+        return
+    print(f"{counted(len(frame), 'row')}, {counted(len(columns), 'column')}\n")
+    lines = [
+        (column.name, column.role, column.level, f"{column.missing:7.1%}", column.reason)
+        for column in columns
+    ]
+    header = ("column", "role", "level", "missing", "reason")
+    print(aligned(header, lines, left=len(header)))
+    if out is not None:
+        notes = (*notes, f"Wrote {out}. Edit it, and give it to train with --config.")
+    if notes:
+        print("", *map(printable, notes), sep="\n")

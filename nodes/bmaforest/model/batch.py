@@ -1,0 +1,75 @@
+"""Scoring a file of any length in constant memory."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from bmaforest.errors import InputError
+from bmaforest.model.score_table import score_table
+from bmaforest.model.scorer import Model
+from bmaforest.settings.tables import ReadingSettings
+from bmaforest.tables.encoding import count_faults, describe_faults
+from bmaforest.tables.output import check_format, write_chunks
+from bmaforest.tables.reading import read_chunks
+
+# The encoded matrix has a column for every input of the model, used or not.
+_MOST_ENCODED_CELLS = 4_000_000
+
+
+@dataclass(frozen=True)
+class ScoreCounts:
+    """unseen: rows with an unseen level, by input. notes: what reading assumed or left out."""
+
+    rows: int
+    empty_rows: int
+    unseen: dict[str, int]
+    infinite: int
+    notes: tuple[str, ...]
+
+    @property
+    def warnings(self) -> list[str]:
+        return describe_faults(Counter(self.unseen), self.infinite)
+
+
+def check_paths(source: str | os.PathLike[str], out: str | os.PathLike[str]) -> None:
+    """Refuse an output that would replace its input, or that names a format we do not write."""
+    source, out = Path(source).expanduser(), Path(out).expanduser()
+    if source.exists() and out.exists() and out.samefile(source):
+        raise InputError(f"The output {out} would replace the input. Give --out another name.")
+    check_format(out)
+
+
+def score_file(
+    model: Model,
+    source: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    reasons: int = 0,
+    reading: ReadingSettings | None = None,
+) -> ScoreCounts:
+    """Write `model.score` of every row of `source`. If anything fails, `out` is left as it was."""
+    check_paths(source, out)
+    schema = model.schema
+    needed = [schema.inputs[position].name for position in model.inputs_used]
+    chunks = read_chunks(source, reading or ReadingSettings(), schema, [*needed, *schema.ids])
+    step = max(1, _MOST_ENCODED_CELLS // len(schema.features))
+    unseen: Counter[str] = Counter()
+    rows = infinite = 0
+
+    def scores() -> Iterator[pd.DataFrame]:
+        nonlocal rows, infinite
+        for chunk in chunks:
+            for start in range(0, max(1, len(chunk)), step):
+                frame = chunk.iloc[start : start + step]
+                encoded = model.encoder(frame)
+                unseen_here, infinite_here = count_faults(encoded)
+                unseen.update(unseen_here)
+                infinite += infinite_here
+                rows += len(frame)
+                yield score_table(model, frame, encoded, reasons)
+
+    write_chunks(scores(), Path(out).expanduser())
+    return ScoreCounts(rows, chunks.empty_rows, dict(unseen), infinite, tuple(chunks.notes))

@@ -1,0 +1,81 @@
+"""The table of scores, under Enterprise Miner's names."""
+
+from numbers import Integral
+from typing import Any
+
+import pandas as pd
+
+from bmaforest.arrays import Floats, Integers
+from bmaforest.errors import InputError
+from bmaforest.model import columns
+from bmaforest.model.contents import Contents
+from bmaforest.model.contributions import top_reasons
+from bmaforest.tables.encoding import Encoded
+from bmaforest.tables.names import Names, quoted
+from bmaforest.tables.provenance import provenance
+
+MAX_REASONS = 100
+SHORT_LINE = "S"
+_UNSEEN, _INFINITE = columns.UNSEEN_LEVEL, columns.INFINITE_VALUE
+_WARNINGS = pd.array(["", _UNSEEN, _INFINITE, _UNSEEN + _INFINITE, SHORT_LINE], dtype="str")
+
+
+def score_table(
+    model: Contents, frame: pd.DataFrame, encoded: Encoded, reasons: int
+) -> pd.DataFrame:
+    """IDs, predictions, `_WARN_`, interval limits and reasons, for the encoded rows of `frame`."""
+    if not isinstance(reasons, Integral) or not 0 <= reasons <= MAX_REASONS:
+        raise InputError(f"Ask for 0 to {MAX_REASONS} reasons, not {reasons!r:.40}.")
+    target, x = model.schema.target, encoded.x
+    predicted = model.forest.predict(x)
+    scores: dict[str, Any] = dict(zip(columns.prediction_columns(target), predicted.T, strict=True))
+    if target.classes:
+        chosen = _labels(target.classes, predicted.argmax(axis=1))
+        scores[columns.class_column(target)] = chosen
+        scores[columns.EVENT_PROBABILITY] = predicted[:, -1]
+        scores[columns.CLASSIFICATION] = chosen
+    scores[columns.WARNING] = _warnings(frame, encoded)
+    if model.posterior is not None and not target.classes:
+        limits = model.posterior.interval(model.forest, x, columns.INTERVAL_LEVEL, new_row=True)
+        scores.update(zip(columns.interval_columns(target), limits.T, strict=True))
+    if reasons:
+        scores |= _reasons(model, x, reasons)
+    ids = _ids(model, frame)
+    if clashing := ids.keys() & scores.keys():
+        raise InputError(
+            f"The ID column {quoted(min(clashing))} has the name of a score. "
+            "Rename it and train again."
+        )
+    return pd.DataFrame(ids | scores, index=frame.index)
+
+
+def _warnings(frame: pd.DataFrame, encoded: Encoded) -> Any:
+    codes = encoded.unseen + 2 * encoded.infinite
+    if short_rows := provenance(frame).get("short_rows"):
+        codes[frame.index.isin(short_rows) & frame.isna().all(axis=1).to_numpy()] = 4
+    return _WARNINGS.take(codes)
+
+
+def _labels(names: Any, positions: Integers) -> Any:
+    """Missing where the position is -1."""
+    return pd.array(names, dtype="str").take(positions, allow_fill=True)
+
+
+def _reasons(model: Contents, x: Floats, count: int) -> dict[str, Any]:
+    positions, amounts = top_reasons(model.forest, model.schema, x, count)
+    names = [column.name for column in model.schema.inputs]
+    table = {}
+    for rank in range(count):
+        name, contribution = columns.reason_columns(rank + 1)
+        table[name] = _labels(names, positions[:, rank])
+        table[contribution] = amounts[:, rank]
+    return table
+
+
+def _ids(model: Contents, frame: pd.DataFrame) -> dict[str, Any]:
+    """Scoring does not need them, so those that are absent are passed over."""
+    if not model.schema.ids:
+        return {}
+    names = Names(frame.columns.tolist())
+    found = {name: names.find(name) for name in model.schema.ids}
+    return {name: frame.iloc[:, at].array for name, at in found.items() if at is not None}
