@@ -42,7 +42,7 @@ def job_from_file(file: str | Path, settings: Settings, out: str | Path | None) 
     from bmaforest.tables.reading import read_table
 
     path = Path(file).expanduser()
-    frame = read_table(path, **settings.reading.model_dump(exclude_unset=True))
+    frame = read_table(path, **settings.reading.model_dump())
     return job_from_table(path.name, frame, settings, out)
 
 

@@ -9,9 +9,7 @@ import os
 import socket
 import sys
 
-from bmaforest_flows.servers.processes import Parent
-
-HOST = "127.0.0.1"
+from bmaforest_flows.servers.processes import HOST, Parent
 
 
 def serve(parent: Parent, port: int) -> None:

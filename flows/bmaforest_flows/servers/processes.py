@@ -11,6 +11,7 @@ from typing import IO, Self
 
 from bmaforest_flows.errors import RunError
 
+HOST = "127.0.0.1"
 STOP_SECONDS = 40
 
 

@@ -1,0 +1,26 @@
+"""`bmaforest demo`"""
+
+import argparse
+
+from bmaforest.writing import replacing
+from bmaforest_flows.commands.train import add_out_flag
+from bmaforest_flows.jobs import demo_job
+from bmaforest_flows.launching import run_flow
+from bmaforest_flows.telling import tell_results, tell_whereabouts
+
+TABLE_FILE = "loans.csv"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_out_flag(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    job = demo_job(arguments.out)
+    parameters = {"out": job.out and str(job.out.absolute())}
+    summary = run_flow("bmaforest_flows.demo:demo", parameters, job, job.libraries)
+    table = job.out and job.out / TABLE_FILE
+    if table:
+        with replacing(table) as scratch:
+            job.intake.frame.to_csv(scratch, index=False)
+    print(tell_results(summary), tell_whereabouts(summary, job.out, table), sep="\n\n")

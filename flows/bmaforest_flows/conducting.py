@@ -1,0 +1,110 @@
+"""The body of every training flow: the diagram, then the report, MLflow and the registry."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from math import isfinite
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from bmaforest import training
+from bmaforest.model.link import matching_cutoff
+from bmaforest.report.challengers import Challengers, train_challengers
+from bmaforest.report.page import write_report
+from bmaforest.run import TrainingRun
+from bmaforest.summary import summarise
+from bmaforest_flows.delivering import copy_out, rescue, with_whereabouts, write_json
+from bmaforest_flows.jobs import MODEL_FILE, REPORT_FILE, SUMMARY_FILE, Job
+from bmaforest_flows.running.checkpoints import Checkpoints
+from bmaforest_flows.running.runner import PrefectRunner, prefect_runner
+from bmaforest_flows.telling import results_table
+from bmaforest_flows.tracking.registry import register
+from bmaforest_flows.tracking.runs import Tracker, tracked_run
+from bmaforest_flows.tracking.training import log_job, log_results
+
+# A flow's own further work. It writes files into the folder, and returns fields for the summary.
+Extra = Callable[[PrefectRunner, TrainingRun, Path], dict[str, Any]]
+
+
+@dataclass
+class _Trained:
+    """How far a run got, for the message if it then fails."""
+
+    run: TrainingRun
+    model_file: Path | None = None
+
+
+def conduct(job: Job, kind: str, extra: Extra | None = None) -> dict[str, Any]:
+    """Returns what `summary.json` holds."""
+    settings, trained = job.settings, None
+    checkpoints = Checkpoints(job.intake, settings)
+    name = f"{job.intake.data.schema.target.name} from {job.source}"
+    try:
+        with (
+            prefect_runner(settings.execution, checkpoints) as runner,
+            tracked_run(name, kind) as tracker,
+        ):
+            log_job(tracker, job)
+            run = training.train(runner, job.source, job.intake, settings)
+            origin = replace(run.model.origin, mlflow_run_id=tracker.run_id)
+            trained = _Trained(replace(run, model=replace(run.model, origin=origin)))
+            with TemporaryDirectory() as folder:
+                return _publish(runner, tracker, trained, job.out, Path(folder), extra)
+    except Exception as error:
+        if trained is None:
+            raise
+        model_file = trained.model_file or rescue(trained.run.model, job.out)
+        raise with_whereabouts(error, model_file) from error
+
+
+def _publish(
+    runner: PrefectRunner,
+    tracker: Tracker,
+    trained: _Trained,
+    out: Path | None,
+    folder: Path,
+    extra: Extra | None,
+) -> dict[str, Any]:
+    run = trained.run
+    additions = extra(runner, run, folder) if extra else {}
+    challengers = runner.run_here("challengers", train_challengers, run, after=["scoring"])
+    summary = _summary(run, challengers, tracker, runner.resumed) | additions
+    runner.run_here("report", _write, run, challengers, summary, folder, after=["challengers"])
+    if out:
+        copy_out(sorted(folder.iterdir()), out)
+        trained.model_file = out / MODEL_FILE
+    logged = runner.run_here("MLflow", log_results, tracker, run, summary, folder, after=["report"])
+    if run.settings.execution.register_as:
+        record = runner.run_here("registry", register, tracker, run, logged, after=["MLflow"])
+        summary["registry"] = record
+        tracker.post_table("Registry", list(record), [list(record.values())])
+        if out:
+            write_json(summary, out / SUMMARY_FILE)
+    tracker.post_table("Results", *results_table(summary))
+    return summary
+
+
+def _summary(
+    run: TrainingRun, challengers: Challengers, tracker: Tracker, resumed: int
+) -> dict[str, Any]:
+    link = run.model.forest.link
+    additions = {
+        "mlflow_url": tracker.url,
+        "resumed_tasks": resumed,
+        "cutoff": matching_cutoff(link) if link.prior_factors else None,
+        "challengers": {
+            name: {
+                challengers.partition: {k: v if isfinite(v) else None for k, v in figures.items()}
+            }
+            for name, figures in challengers.metrics.items()
+        },
+    }
+    return summarise(run) | additions
+
+
+def _write(
+    run: TrainingRun, challengers: Challengers, summary: dict[str, Any], folder: Path
+) -> None:
+    run.model.save(folder / MODEL_FILE)
+    write_json(summary, folder / SUMMARY_FILE)
+    write_report(run, challengers, folder / REPORT_FILE)

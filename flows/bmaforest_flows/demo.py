@@ -1,0 +1,19 @@
+"""The flow that runs the paper's diagram on a simulated loan book."""
+
+from typing import Any
+
+from prefect import flow
+
+from bmaforest_flows.conducting import conduct
+from bmaforest_flows.jobs import demo_job
+from bmaforest_flows.launching import prepared
+
+
+@flow(name="demo", persist_result=False)
+def demo(out: str | None = None) -> dict[str, Any]:
+    """Run the paper's diagram on a simulated loan book.
+
+    Args:
+        out: Folder for copies of the model, the summary and the report.
+    """
+    return conduct(prepared() or demo_job(out), "demo")

@@ -1,0 +1,50 @@
+"""The flow that reproduces du Toit and de Waal's tables."""
+
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import pandas as pd
+from prefect import flow
+from pydantic import Field
+
+from bmaforest.reproduction.repeats import start_repeats
+from bmaforest.reproduction.tables import paper_tables
+from bmaforest.run import TrainingRun
+from bmaforest_flows.conducting import conduct
+from bmaforest_flows.jobs import MAX_REPEATS, paper_job
+from bmaforest_flows.launching import prepared
+from bmaforest_flows.running.runner import PrefectRunner
+from bmaforest_flows.telling import tell_tables
+
+TABLES_FILE = "tables.txt"
+
+
+@flow(name="paper", persist_result=False)
+def paper(
+    file: str | None = None,
+    seed: Annotated[int, Field(ge=0)] = 0,
+    repeats: Annotated[int, Field(ge=0, le=MAX_REPEATS)] = 0,
+    out: str | None = None,
+) -> dict[str, Any]:
+    """Reproduce du Toit and de Waal's tables on HMEQ, beside the published figures.
+
+    Args:
+        file: A copy of HMEQ. Default: data/hmeq.csv, which is downloaded if it is absent.
+        seed: Seed of every random choice.
+        repeats: Also run this many seeds, and show the spread of the results.
+        out: Folder for copies of the model, the summary, the report and the tables.
+    """
+    job = prepared() or paper_job(file, seed, out)
+    return conduct(job, "paper", partial(_tables, repeats))
+
+
+def _tables(repeats: int, runner: PrefectRunner, run: TrainingRun, folder: Path) -> dict[str, Any]:
+    tables = paper_tables(run)
+    if repeats:
+        frame = runner.start("data for repeats", pd.DataFrame.copy, run.intake.frame)
+        tables += start_repeats(runner, frame, run.settings, repeats).result()
+    plain = [asdict(table) for table in tables]
+    (folder / TABLES_FILE).write_text(f"{tell_tables(plain)}\n", encoding="utf-8")
+    return {"tables": plain}

@@ -1,0 +1,62 @@
+"""The process that offers our flows in Prefect's interface, and runs them when they are due."""
+
+import asyncio
+import os
+import sys
+from importlib import import_module
+from typing import Any
+
+from bmaforest_flows.servers.processes import Parent
+
+FLOWS = (
+    "train:train",
+    "paper:paper",
+    "score:score",
+    "train:brf",
+    "monitor:monitor_flow",
+    "friedman:friedman",
+)
+
+
+def serve(parent: Parent, name: str) -> None:
+    os.environ.setdefault("PREFECT_RUNNER_POLL_FREQUENCY", "2")
+
+    from prefect.runner import Runner
+
+    # By default, stopping would pause every schedule.
+    runner = Runner(name=name, pause_on_shutdown=False)
+    flows = []
+    for entrypoint in FLOWS:
+        module, attribute = entrypoint.split(":")
+        flows.append(getattr(import_module(f"bmaforest_flows.{module}"), attribute))
+        runner.add_deployment(_deployment(flows[-1], name))
+    parent.announce(", ".join(flow.name for flow in flows))
+    asyncio.run(runner.start())
+
+
+def _deployment(flow: Any, name: str) -> Any:
+    """With whatever was set in the interface before, which a new deployment would reset."""
+    from prefect import get_client
+    from prefect.exceptions import ObjectNotFound
+    from prefect.types.entrypoint import EntrypointType
+
+    from bmaforest.version import __version__
+
+    kept = {}
+    with get_client(sync_client=True) as client:
+        try:
+            old = client.read_deployment_by_name(f"{flow.name}/{name}")
+            kept = {"parameters": old.parameters, "paused": old.paused, "tags": old.tags}
+        except ObjectNotFound:
+            pass
+    return flow.to_deployment(
+        name,
+        description=flow.description.partition("\n\nArgs:")[0],
+        version=__version__,
+        entrypoint_type=EntrypointType.MODULE_PATH,
+        **kept,
+    )
+
+
+if __name__ == "__main__":
+    serve(Parent(), sys.argv[1])

@@ -1,0 +1,126 @@
+"""All that `bmaforest ui` runs: two servers, each unless there is one, and the deployments."""
+
+import os
+import socket
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from tempfile import TemporaryFile
+from typing import Any, NoReturn
+
+import httpx
+from prefect.settings import get_current_settings
+
+from bmaforest.errors import InputError
+from bmaforest_flows.private import private_folder
+from bmaforest_flows.servers.addresses import Addresses, published
+from bmaforest_flows.servers.connecting import reachable
+from bmaforest_flows.servers.processes import HOST, Service
+
+
+@dataclass(frozen=True)
+class Stack:
+    addresses: Addresses
+    flows: str
+    services: list[Service]
+
+    def watch(self) -> NoReturn:
+        """Until Ctrl-C, or until one of the processes stops."""
+        while True:
+            for service in self.services:
+                service.check()
+            time.sleep(0.5)
+
+
+@contextmanager
+def running_stack(name: str, prefect_port: int, mlflow_port: int) -> Iterator[Stack]:
+    found_prefect, found_mlflow = _find_prefect(prefect_port), _find_mlflow(mlflow_port)
+    services: list[Service] = []
+    with ExitStack() as stack:
+
+        def start(title: str, module: str, argument: object, **environment: str) -> Service:
+            log = stack.enter_context(TemporaryFile())
+            service = Service(title, module, str(argument), log=log, environment=environment)
+            services.append(stack.enter_context(service))
+            return service
+
+        if found_mlflow is None:
+            mlflow = start("MLflow's server", "mlflow_server", mlflow_port)
+        if found_prefect is None:
+            prefect = start("Prefect's server", "prefect_server", prefect_port, **_interface())
+        api = found_prefect or prefect.announcement()
+        deployments = start("Serving the deployments", "deployments", name, PREFECT_API_URL=api)
+        addresses = Addresses(
+            prefect_api=api,
+            prefect=get_current_settings().ui_url or api.removesuffix("/api"),
+            mlflow=found_mlflow or mlflow.announcement(),
+        )
+        stack.enter_context(published(addresses))
+        yield Stack(addresses, deployments.announcement(), services)
+
+
+def _interface() -> dict[str, str]:
+    return {
+        "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+        # Prefect would otherwise unpack its pages into its own installation, if it may write there.
+        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(private_folder("pages")),
+    }
+
+
+def _find_prefect(port: int) -> str | None:
+    if configured := get_current_settings().api.url:
+        return reachable(configured)
+    if _is_free(port, "--prefect-port"):
+        return None
+    if _ask(port, "/api/health") is True:
+        return f"http://{HOST}:{port}/api"
+    raise InputError(
+        f"Port {port} is taken by a program that is not Prefect's server. "
+        "Stop it, or choose another port with --prefect-port."
+    )
+
+
+def _find_mlflow(port: int) -> str | None:
+    is_configured = os.environ.get("MLFLOW_TRACKING_URI", "").startswith(("http://", "https://"))
+    if not is_configured and _is_free(port, "--mlflow-port"):
+        return None
+    # Imported only now: it would add much to this process, which mostly just waits.
+    from bmaforest_flows.tracking.store import open_store, told_plainly, without_password
+
+    theirs = (
+        None if is_configured else _ask(port, "/api/2.0/mlflow/experiments/get?experiment_id=0")
+    )
+    if is_configured or isinstance(theirs, dict):
+        store = open_store()
+        with told_plainly(store.uri):
+            ours = store.client.get_experiment(store.experiment_id())
+        if is_configured:
+            return without_password(store.uri)
+        same = _ask(port, f"/api/2.0/mlflow/experiments/get?experiment_id={ours.experiment_id}")
+        if same and same.get("experiment", {}).get("artifact_location") == ours.artifact_location:
+            return f"http://{HOST}:{port}"
+    raise InputError(
+        f"Port {port} is taken by a program that does not show this folder's MLflow runs. "
+        "Stop it, or choose another port with --mlflow-port."
+    )
+
+
+def _is_free(port: int, flag: str) -> bool:
+    try:
+        socket.create_server((HOST, port)).close()
+    except PermissionError as error:
+        raise InputError(
+            f"You may not listen on port {port}: choose another with {flag}."
+        ) from error
+    except OSError:
+        return False
+    return True
+
+
+def _ask(port: int, path: str) -> Any:
+    """The JSON that the program on this port answers, or None."""
+    with suppress(httpx.HTTPError, ValueError):
+        response = httpx.get(f"http://{HOST}:{port}{path}", timeout=10, trust_env=False)
+        return response.raise_for_status().json()
+    return None

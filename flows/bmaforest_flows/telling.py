@@ -1,0 +1,122 @@
+"""A training run's summary in words, for the terminal and for its page in Prefect."""
+
+import shlex
+import textwrap
+from pathlib import Path
+from typing import Any
+
+from bmaforest_flows.jobs import MODEL_FILE, REPORT_FILE
+from bmaforest_flows.printing import aligned, printable
+
+MEASURES = {
+    "auc": ("AUC", ".4f"),
+    "misclassification": ("Misclassified", ".2%"),
+    "log_loss": ("Log loss", ".4f"),
+    "rmse": ("RMSE", ".5g"),
+    "mae": ("MAE", ".5g"),
+    "r2": ("R squared", ".4f"),
+}
+MAX_LISTED = 8
+WIDTH = 100
+
+
+def results_table(summary: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
+    """Every weighting and challenger, on the rows that the run learned least from."""
+    saved = summary["weighting"]
+    partition = next(p for p in ("test", "validation", "train") if p in summary["partitions"])
+    models = {
+        f"bmaforest {name}{' (saved)' * (name == saved)}": summary["metrics"][name][partition]
+        for name in dict.fromkeys([saved, *summary["metrics"]])
+    }
+    models |= {f"scikit-learn {name}": on[partition] for name, on in summary["challengers"].items()}
+    shown = [key for key in MEASURES if key in summary["metrics"][saved][partition]]
+    header = [
+        f"On {summary['partitions'][partition]:,} {partition} rows",
+        *(MEASURES[key][0] for key in shown),
+    ]
+    rows = [
+        [name, *(_figure(figures[key], MEASURES[key][1]) for key in shown)]
+        for name, figures in models.items()
+    ]
+    return header, rows
+
+
+def tell_results(summary: dict[str, Any]) -> str:
+    blocks = [_opening(summary), aligned(*results_table(summary)), tell_remarks(summary)]
+    return "\n\n".join(filter(None, blocks))
+
+
+def tell_remarks(summary: dict[str, Any]) -> str:
+    rejected = [f"Left out {name!r}: {reason}" for name, reason in summary["rejected"].items()]
+    if len(rejected) > MAX_LISTED:
+        more = len(rejected) - MAX_LISTED + 1
+        rejected[MAX_LISTED - 1 :] = [f"Left out {more:,} more columns: see the report."]
+    lines = [*(f"Note: {note}" for note in summary["notes"]), *rejected]
+    if summary["cutoff"] is not None:
+        lines.append(
+            "Probabilities are corrected to the prior. A cut-off of "
+            f"{summary['cutoff']:.4g} matches 0.5 on the rows as sampled."
+        )
+    if summary["resumed_tasks"]:
+        lines.append(f"Resumed: {summary['resumed_tasks']} tasks were kept from an unfinished run.")
+    lines += [f"Warning: {warning}" for warning in summary["warnings"]]
+    if registry := summary.get("registry"):
+        lines.append(_registration(registry))
+    return "\n".join(map(_wrapped, lines))
+
+
+def tell_whereabouts(summary: dict[str, Any], out: Path | None, example: Path | None = None) -> str:
+    model = str(out / MODEL_FILE) if out else f"runs:/{summary['mlflow_run_id']}"
+    table = shlex.quote(str(example)) if example else "FILE"
+    lines = [
+        f"Report   {out / REPORT_FILE if out else f'{REPORT_FILE} in the MLflow run'}",
+        f"Score    bmaforest score {shlex.quote(model)} {table} --out scores.csv",
+        f"Browse   bmaforest ui, then {summary['mlflow_url']}",
+    ]
+    return "\n".join(map(printable, lines))
+
+
+def tell_tables(tables: list[dict[str, Any]]) -> str:
+    """The paper's tables, each with its title and note."""
+    return "\n\n".join(
+        "\n".join(
+            [table["title"], aligned(table["header"], table["rows"]), _wrapped(table["note"])]
+        ).rstrip()
+        for table in tables
+    )
+
+
+def _opening(summary: dict[str, Any]) -> str:
+    event = f" (event: {summary['event']})" if summary["event"] is not None else ""
+    used = {name for tree in summary["trees"] for name in tree["split_variables"]}
+    base = f", base {summary['base']:.6g}" if summary["base"] is not None else ""
+    lines = (
+        f"Predicting {summary['target']}{event} from {summary['source']}, "
+        f"{summary['rows']:,} rows.",
+        f"Preset {summary['preset']}, weighting {summary['weighting']}{base}. "
+        f"Trees: {len(summary['trees']):,} ({summary['effective_trees']:.1f} effective). "
+        f"Inputs used: {len(used):,} of {len(summary['inputs']):,}.",
+    )
+    return "\n".join(map(_wrapped, lines))
+
+
+def _registration(record: dict[str, Any]) -> str:
+    line = f"Registered as models:/{record['name']}/{record['version']}."
+    if "promoted" not in record:
+        return line
+    outcome = "It is now the champion." if record["promoted"] else "The champion stays."
+    return f"{line} {outcome} {record['reason']}"
+
+
+def _figure(value: float | None, form: str) -> str:
+    return "n/a" if value is None else format(value, form)
+
+
+def _wrapped(line: str) -> str:
+    return textwrap.fill(
+        printable(line),
+        WIDTH,
+        subsequent_indent="  ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )

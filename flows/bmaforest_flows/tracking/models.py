@@ -1,0 +1,44 @@
+"""Logging a model as a pyfunc that needs no pickle, and no installed bmaforest.
+
+It has no signature: MLflow would refuse whole numbers and nulls that the model reads well.
+"""
+
+import shutil
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from mlflow import pyfunc
+from mlflow.entities import LoggedModel, LoggedModelOutput
+from mlflow.models import Model as Description
+
+import bmaforest
+from bmaforest_flows.tracking.runs import Tracker
+from bmaforest_flows.tracking.store import told_plainly
+
+LOADER = Path(__file__).with_name("bmaforest_pyfunc.py")
+SCORING_LIBRARIES = ("mlflow", "numpy", "pandas", "numba", "pydantic")
+
+
+def log_model(tracker: Tracker, model_file: Path) -> LoggedModel:
+    """Afterwards it is `runs:/ID/model`."""
+    client = tracker.store.client
+    with told_plainly(tracker.store.uri), TemporaryDirectory() as scratch:
+        logged = client.create_logged_model(tracker.experiment_id, "model", tracker.run_id)
+        folder = Path(scratch, "model")
+        library = shutil.copytree(
+            Path(bmaforest.__file__).parent,
+            Path(scratch, "bmaforest"),
+            ignore=shutil.ignore_patterns("__pycache__"),
+        )
+        pyfunc.save_model(
+            str(folder),
+            loader_module=LOADER.stem,
+            data_path=str(model_file),
+            code_paths=[str(library), str(LOADER)],
+            pip_requirements=[f"{name}=={version(name)}" for name in SCORING_LIBRARIES],
+            mlflow_model=Description(run_id=tracker.run_id, model_id=logged.model_id),
+        )
+        client.log_model_artifacts(logged.model_id, str(folder))
+        client.log_outputs(tracker.run_id, [LoggedModelOutput(logged.model_id, step=0)])
+        return client.finalize_logged_model(logged.model_id, "READY")
