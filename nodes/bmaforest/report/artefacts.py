@@ -1,0 +1,145 @@
+"""The files that record a run: CSV, text and SVG, all of which MLflow's artefact view shows.
+
+They hold row numbers, outcomes and scores, but never the inputs or IDs of users' rows.
+"""
+
+import os
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from bmaforest.arrays import Integers
+from bmaforest.diagram.tree import plain_link
+from bmaforest.diagram.weights import Branches
+from bmaforest.model.columns import prediction_columns
+from bmaforest.pages.formats import count, fixed, visible
+from bmaforest.report.effects import split_importances
+from bmaforest.report.exhibits import bag_source, method_exhibits
+from bmaforest.report.held_out import held_out, table_positions
+from bmaforest.report.paper_exhibits import surrogate_exhibits
+from bmaforest.report.plots import performance_charts
+from bmaforest.report.sheets import Exhibits
+from bmaforest.report.tree_picture import tree_picture
+from bmaforest.report.tree_words import rules_text
+from bmaforest.report.weight_table import weight_chart, weight_sheet
+from bmaforest.run import TrainingRun
+from bmaforest.tables.output import write_chunks
+
+# Rules take some 200 bytes a leaf. Past this, the model file is the record of the trees.
+MAX_LEAVES_IN_WORDS = 10_000
+# Past this many rows times trees, bags go in Parquet, at one bit each.
+MAX_BAG_CELLS_IN_CSV = 2_000_000
+_ROWS_PER_CHUNK = 100_000
+
+
+def write_run_artefacts(run: TrainingRun, folder: str | os.PathLike[str]) -> None:
+    folder, judged = Path(folder), held_out(run)
+    write_chunks(_scores(run), folder / "scores.csv")
+    _write_bags(run, folder)
+    write_chunks([pd.DataFrame(map(vars, run.intake.columns))], folder / "columns.csv")
+    ranked = split_importances(run.model.forest, run.model.schema)
+    importance = pd.DataFrame(map(asdict, ranked), columns=["name", "trees", "splits", "relative"])
+    write_chunks([importance], folder / "importance.csv")
+    charts = {**performance_charts(judged, judged.predictions), "weights": weight_chart(run)}
+    _write_exhibits(Exhibits("", [weight_sheet(run)], charts), folder)
+    _write_exhibits(method_exhibits(run), folder)
+    _write_text(_all_rules(run), folder / "rules.txt")
+
+
+def write_branch_artefacts(run: TrainingRun, index: int, folder: str | os.PathLike[str]) -> None:
+    """`index` counts from 0, and the tree is called by the next number."""
+    folder, schema, forest = Path(folder), run.model.schema, run.fit.forest
+    tree, details = forest.trees[index], run.fit.details
+    used = dict.fromkeys(schema.features[at].source for at in tree.feature[~tree.is_leaf])
+    offered = list(used)
+    if isinstance(details, Branches):
+        selection = details.trees[index].selection
+        offered = list(selection.variables)
+        if selection.tree is not None:
+            title, scale = f"Selection tree {index + 1}", plain_link(schema.target).scale
+            text = rules_text(title, schema, selection.tree, scale)
+            _write_text(text, folder / "selection_rules.txt")
+        if details.shadows:
+            _write_exhibits(surrogate_exhibits(run, details, index), folder)
+    variables = {
+        "variable": [schema.inputs[source].name for source in offered],
+        "split_on": [int(source in used) for source in offered],
+    }
+    write_chunks([pd.DataFrame(variables)], folder / "variables.csv")
+    is_small = tree.leaf_count <= MAX_LEAVES_IN_WORDS
+    rules = _tree_rules(run, index) if is_small else _too_many(tree.leaf_count)
+    _write_text(rules, folder / "rules.txt")
+    picture = tree_picture(f"Tree {index + 1}", schema, tree, forest.link.scale)
+    _write_text(picture, folder / "tree.svg")
+
+
+def _row_numbers(run: TrainingRun) -> Integers:
+    """For each of `Scoring`'s rows, its place among the table's rows of data, from 1."""
+    return np.asarray(run.intake.frame.index)[table_positions(run)] + 1
+
+
+def _scores(run: TrainingRun) -> Iterator[pd.DataFrame]:
+    """Each row's partition, outcome and the saved model's scores, in the table's order."""
+    scoring, target, numbers = run.scoring, run.model.schema.target, _row_numbers(run)
+    names = [name for name in scoring.partitions if name != "all"]
+    partition = np.argmax([scoring.partitions[name] for name in names], axis=0)
+    predicted, order = scoring.predictions[run.fit.weighting], np.argsort(numbers)
+    for start in range(0, len(order), _ROWS_PER_CHUNK):
+        rows = order[start : start + _ROWS_PER_CHUNK]
+        y = scoring.y[rows]
+        yield pd.DataFrame(
+            {
+                "row": numbers[rows],
+                "partition": pd.Categorical.from_codes(partition[rows], names),
+                "actual": pd.Categorical.from_codes(y.astype(np.intp), target.classes)
+                if target.classes
+                else y,
+                **dict(zip(prediction_columns(target), predicted[rows].T, strict=True)),
+            }
+        )
+
+
+def _write_bags(run: TrainingRun, folder: Path) -> None:
+    """For each training row, 1 where it is in that tree's bag and 0 where it is out of bag."""
+    if (bag := bag_source(run)) is None:
+        return
+    training = np.flatnonzero(run.scoring.partitions["train"])
+    trees = range(len(run.fit.forest.trees))
+    is_small = len(training) * len(trees) <= MAX_BAG_CELLS_IN_CSV
+    kind = np.uint8 if is_small else np.bool_
+    bags = {f"tree_{index + 1}": bag(index)[training].astype(kind) for index in trees}
+    table = pd.DataFrame({"row": _row_numbers(run)[training], **bags})
+    write_chunks([table], folder / ("bags.csv" if is_small else "bags.parquet"))
+
+
+def _all_rules(run: TrainingRun) -> str:
+    trees = run.fit.forest.trees
+    if (leaves := sum(tree.leaf_count for tree in trees)) > MAX_LEAVES_IN_WORDS:
+        return _too_many(leaves)
+    return "\n".join(_tree_rules(run, index) for index in range(len(trees)))
+
+
+def _tree_rules(run: TrainingRun, index: int) -> str:
+    forest = run.fit.forest
+    title = f"Tree {index + 1}, weight {fixed(forest.weights[index], 6)}"
+    return rules_text(title, run.model.schema, forest.trees[index], forest.link.scale)
+
+
+def _too_many(leaves: int) -> str:
+    return f"{count(leaves)} leaves are too many to read. model.bmaf holds every tree.\n"
+
+
+def _write_exhibits(exhibits: Exhibits, folder: Path) -> None:
+    for sheet in exhibits.sheets:
+        table = pd.DataFrame({field.key: field.values for field in sheet.fields})
+        write_chunks([table], folder / f"{sheet.name}.csv")
+    for name, chart in exhibits.charts.items():
+        _write_text(chart, folder / f"{name}.svg")
+
+
+def _write_text(text: str, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(visible(text), encoding="utf-8")

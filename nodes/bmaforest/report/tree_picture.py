@@ -1,0 +1,77 @@
+"""A tree from left to right. Each box names the condition that leads into it."""
+
+import textwrap
+
+import numpy as np
+from markupsafe import Markup
+
+from bmaforest.model.link import Scale
+from bmaforest.model.rules import branch_condition
+from bmaforest.model.tree import Tree
+from bmaforest.pages.canvas import text_width
+from bmaforest.pages.formats import count, counted
+from bmaforest.report.boxes import Box, draw_boxes
+from bmaforest.report.tree_words import value_in_words
+from bmaforest.tables.schema import Schema
+
+MAX_DEPTH = 6
+MAX_TIPS = 32
+_PAGE_WIDTH, _GAP, _WIDEST_BOX = 992, 14, 230
+
+
+def drawn_depth(tree: Tree) -> int:
+    """As deep as fits a page. A tree that must be cut anyway is cut where it is still small."""
+    tips = 1 + np.cumsum([len(nodes) for nodes in tree.generations()[1:]]) // 2
+    if len(tips) <= MAX_DEPTH and tree.leaf_count <= MAX_TIPS:
+        return len(tips)
+    return min(MAX_DEPTH, int(np.count_nonzero(tips <= MAX_TIPS // 2)))
+
+
+def tree_picture(title: str, schema: Schema, tree: Tree, scale: Scale) -> Markup:
+    depth = drawn_depth(tree)
+    width = min(_WIDEST_BOX, (_PAGE_WIDTH + _GAP) / (depth + 1) - _GAP)
+    leaves_below = tree.sum_upward(1.0 * tree.is_leaf)
+    strength = tree.value.max(axis=1)
+    shown = strength[np.concatenate(tree.generations()[: depth + 1])]
+    shade = (strength - shown.min()) / (np.ptp(shown) or 1.0)
+    boxes: list[Box] = []
+    arrows: list[tuple[Box, Box]] = []
+    tips: list[int] = []
+
+    def place(node: int, column: int, condition: str) -> Box:
+        value = value_in_words(tree.value[node], schema.target, scale)
+        figures = [f"{value}  n={count(tree.count[node])}"]
+        children = []
+        if tree.is_leaf[node] or column == depth:
+            row = float(len(tips))
+            tips.append(node)
+            if not tree.is_leaf[node]:
+                figures.append(f"… {count(leaves_below[node])} leaves beyond")
+        else:
+            for side in (0, 1):
+                words = branch_condition(schema, tree, node, left=side == 0)
+                children.append(place(int(tree.left[node]) + side, column + 1, words))
+            row = (children[0].row + children[1].row) / 2
+        tip = f"{condition}: {value}, {counted(tree.count[node], 'training row')}"
+        box = Box(column, row, _two_lines(condition, width - 8), figures, _blue(shade[node]), tip)
+        boxes.append(box)
+        arrows.extend((box, child) for child in children)
+        return box
+
+    place(0, 0, "All rows")
+    return draw_boxes(title, arrows, boxes, width, _GAP)
+
+
+def _two_lines(text: str, room: float) -> list[str]:
+    needed = text_width(text, 11)
+    if needed <= room:
+        return [text]
+    if text.endswith(" or missing") and needed < room + text_width(" or missing", 11):
+        return [text.removesuffix(" or missing"), "or missing"]
+    first, *rest = textwrap.wrap(text, max(4, int(len(text) * room / needed))) or [""]
+    return [first, text[len(first) :].strip()] if rest else [first]
+
+
+def _blue(share: float) -> str:
+    """From white to a blue that dark text can still be read on."""
+    return "#" + "".join(f"{round(255 - share * (255 - full)):02x}" for full in (158, 205, 235))

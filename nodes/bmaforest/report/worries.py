@@ -1,0 +1,173 @@
+"""What a validator should look at first. Each rule gives at most one worry."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from bmaforest.pages.calibration import Band, failing
+from bmaforest.pages.formats import count, counted, listed, percent
+from bmaforest.report.comparison import Comparison
+from bmaforest.report.effects import Effects
+from bmaforest.report.held_out import HeldOut
+from bmaforest.report.measures import measures
+from bmaforest.report.segments import Segment
+from bmaforest.run import TrainingRun
+
+FEW_TRAINING_EVENTS = 100
+FEW_HELD_OUT_EVENTS = 50
+DOMINANT_WEIGHT = 0.9
+NEARLY_PERFECT = 0.995
+OVERFIT_ROC_GAP = 0.03
+OVERFIT_RMSE_RATIO = 1.15
+
+
+@dataclass(frozen=True)
+class Worry:
+    level: Literal["watch", "bad"]
+    heading: str
+    words: str
+
+
+def find_worries(
+    run: TrainingRun,
+    judged: HeldOut,
+    comparison: Comparison,
+    bands: list[Band],
+    segments: list[Segment],
+    effects: Effects,
+) -> list[Worry]:
+    """The grave ones first."""
+    worries = [
+        *_no_test_rows(judged),
+        *_leaks(run, comparison, effects),
+        *_no_skill(run, comparison),
+        *_too_few(run, judged),
+        *_overfitting(run, judged, comparison),
+        *_dominant_tree(run),
+        *_miscalibration(bands, segments),
+        *(Worry("watch", "From training.", warning) for warning in run.fit.warnings),
+    ]
+    return sorted(worries, key=lambda worry: worry.level != "bad")
+
+
+def _no_test_rows(judged: HeldOut) -> Iterator[Worry]:
+    use = {
+        "validation": "validation rows, which helped to prune and weight the trees",
+        "out-of-bag": "out-of-bag predictions, which may have helped to tune the forest",
+        "training": "the very rows that the model learned from",
+    }
+    if judged.kind != "test":
+        yield Worry(
+            "bad" if judged.kind == "training" else "watch",
+            "No untouched rows.",
+            f"The figures come from {use[judged.kind]}, so they flatter the model. "
+            "Set test_share above 0.",
+        )
+
+
+def _leaks(run: TrainingRun, comparison: Comparison, effects: Effects) -> Iterator[Worry]:
+    suspects = [column for column in run.intake.columns if column.suspect]
+    advice = "Check that {} known before the outcome, and otherwise train again with --drop."
+    if used := [column.name for column in suspects if column.role == "input"]:
+        verbs = ("predicts", "it is") if len(used) == 1 else ("each predict", "they are")
+        words = f"{listed(used)} {verbs[0]} the target suspiciously well. {advice.format(verbs[1])}"
+        yield Worry("bad", "Suspected leak.", words)
+    elif _skill(run, comparison) >= NEARLY_PERFECT and effects.importances:
+        yield Worry(
+            "bad",
+            "Suspected leak.",
+            f"The fit is nearly perfect, and leans most on {effects.importances[0].name}. "
+            + advice.format("every input is"),
+        )
+    if left_out := [column.name for column in suspects if column.role == "rejected"]:
+        yield Worry(
+            "watch",
+            "Left out as a suspected leak.",
+            f"{listed(left_out)}. Look for other columns that are filled in after the outcome.",
+        )
+
+
+def _skill(run: TrainingRun, comparison: Comparison) -> float:
+    return comparison.saved.figures["auc" if run.model.schema.target.classes else "r2"].value
+
+
+def _no_skill(run: TrainingRun, comparison: Comparison) -> Iterator[Worry]:
+    has_classes = bool(run.model.schema.target.classes)
+    key, label, chance = ("auc", "ROC index", 0.5) if has_classes else ("r2", "R²", 0.0)
+    if comparison.saved.figures[key].low <= chance:
+        words = f"The interval of the {label} reaches {chance:g}, which guessing would give."
+        yield Worry("bad", "No evidence of skill.", words)
+
+
+def _too_few(run: TrainingRun, judged: HeldOut) -> Iterator[Worry]:
+    classes = run.model.schema.target.classes
+    training = run.intake.data.take(run.scoring.partitions["train"][: len(run.intake.data)])
+    # Weights below 1 cannot be frequencies: each such row still counts once.
+    learned, held = (
+        np.bincount(
+            (data.y if classes else 0 * data.y).astype(np.intp),
+            np.maximum(data.weight, 1),
+            len(classes),
+        )
+        for data in (training, judged.data)
+    )
+    rarest = int(learned.argmin())
+    if learned[rarest] < FEW_TRAINING_EVENTS or held[rarest] < FEW_HELD_OUT_EVENTS:
+        subject = f"Class {classes[rarest]} has" if classes else "There are"
+        also = f" and {counted(held[rarest], f'{judged.kind} row')}" * (judged.kind != "training")
+        yield Worry(
+            "watch",
+            "Too few events." if classes else "Too few rows.",
+            f"{subject} only {counted(learned[rarest], 'training row')}{also}. Another sample "
+            "could give quite another model and figures: read the intervals.",
+        )
+
+
+def _overfitting(run: TrainingRun, judged: HeldOut, comparison: Comparison) -> Iterator[Worry]:
+    """Deep trees fit their own rows by design, so a bagged forest is judged out of bag."""
+    parts, headline = comparison.by_partition, measures(run.model.schema.target)[0]
+    inside = "out-of-bag" if "out-of-bag" in parts else "train"
+    if judged.kind in (inside, "training"):
+        return
+    fitted, held = parts[inside][headline.key], comparison.saved.figures[headline.key]
+    if headline.key == "auc":
+        is_overfitted = fitted > max(held.value + OVERFIT_ROC_GAP, held.high)
+    else:
+        is_overfitted = fitted < min(held.value / OVERFIT_RMSE_RATIO, held.low)
+    if is_overfitted:
+        where = "on the training rows" if inside == "train" else "out of bag"
+        later = ", unless the later rows have drifted" if run.model.schema.time else ""
+        yield Worry(
+            "watch",
+            "Overfitting.",
+            f"The {headline.label} is {headline.spell(fitted)} {where} but "
+            f"{headline.spell(held.value)} on the {judged.kind} rows. The model has learned some "
+            f"noise{later}; expect the second figure.",
+        )
+
+
+def _dominant_tree(run: TrainingRun) -> Iterator[Worry]:
+    weights = np.abs(run.fit.forest.weights)
+    if len(weights) > 1 and (share := weights.max() / weights.sum()) >= DOMINANT_WEIGHT:
+        yield Worry(
+            "watch",
+            "One tree holds nearly all the weight.",
+            f"Tree {weights.argmax() + 1} has {percent(share)} of it, so this is in effect a "
+            "single tree, with a single tree's instability.",
+        )
+
+
+def _miscalibration(bands: list[Band], segments: list[Segment]) -> Iterator[Worry]:
+    if off := failing(bands):
+        yield Worry(
+            "watch",
+            "Poor calibration.",
+            f"In {count(len(off))} of {counted(len(bands), 'score band')}, outcomes differ from "
+            "predictions by more than chance. Recalibrate before taking scores at face value.",
+        )
+    off = failing([segment.calibration for segment in segments])
+    if names := [segment.name for segment in segments if segment.calibration in off]:
+        words = f"Outcomes differ from predictions by more than chance for {listed(names)}."
+        yield Worry("watch", "Poor calibration in a segment.", words)
