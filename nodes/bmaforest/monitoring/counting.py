@@ -1,7 +1,7 @@
 """Scoring one table's rows and counting them into the baseline's bins, period by period."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,12 +13,14 @@ from bmaforest.model.baseline import Baseline
 from bmaforest.model.contents import Contents
 from bmaforest.monitoring.binning import indicator_positions, input_bins, ranges, watched_scores
 from bmaforest.monitoring.tally import Outcomes, Tally
-from bmaforest.monitoring.timeline import NO_PERIOD, check_period_count, periods_of
+from bmaforest.monitoring.timeline import NO_PERIOD, Timeline, check_period_count
 from bmaforest.settings.monitoring import MonitoringSettings
 from bmaforest.tables.cells import cell_text, distinct
 from bmaforest.tables.encoding import Encoded, encode, encode_outcomes
 from bmaforest.tables.names import Names, counted, quoted
-from bmaforest.tables.provenance import provenance
+
+# The encoded matrix has a column for every input of the model, watched or not.
+MOST_ENCODED_CELLS = 4_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,10 +57,11 @@ def count_table(
     tallies: dict[str, Tally] = {}
     notes: dict[str, None] = {}
     undated = 0
-    for frame in chunks:
+    timeline = Timeline(settings)
+    for frame in _slices(chunks, max(1, MOST_ENCODED_CELLS // len(model.schema.features))):
         periods, names = np.zeros(len(frame), dtype=np.intp), [name]
         if settings.time:
-            periods, names = periods_of(frame, settings)
+            periods, names = timeline.periods_of(frame)
         chunk = _score(model, frame)
         undated += np.count_nonzero(periods == NO_PERIOD)
         for position, period in enumerate(names):
@@ -66,24 +69,37 @@ def count_table(
             if len(rows):
                 tallies.setdefault(period, Tally()).add(_tally(baseline, chunk, rows))
         check_period_count(len(tallies), settings)
-        notes |= dict.fromkeys(provenance(frame).get("notes", ()))
         if frequency and Names(frame.columns.tolist()).find(frequency) is None:
             notes[f"There is no frequency column {quoted(frequency)}: each row counts once."] = None
     if undated:
         notes[f"Left out {counted(undated, 'row')} with no {quoted(settings.time)}."] = None
     if not tallies:
-        needs = f"a {quoted(settings.time)}" if undated else "a frequency above 0"
-        raise InputError(f"There is no row with {needs}, so nothing to monitor. Add rows.")
+        which = f" with a {quoted(settings.time)}" if undated else ""
+        which += " whose frequency is above 0" if frequency else ""
+        raise InputError(f"The table has no rows{which}. Add rows, or leave it out.")
     return Counted(tallies, tuple(notes))
 
 
+def _slices(chunks: Iterable[pd.DataFrame], rows: int) -> Iterator[pd.DataFrame]:
+    for chunk in chunks:
+        for start in range(0, len(chunk), rows):
+            yield chunk.iloc[start : start + rows]
+
+
+def _places(model: Contents, frame: pd.DataFrame) -> dict[int, int]:
+    """Where in the frame each watched input is, if it is there."""
+    names, places = Names(frame.columns.tolist()), {}
+    inputs = {column.name: source for source, column in enumerate(model.schema.inputs)}
+    for bins in baseline_of(model).inputs:
+        place = names.find(model.schema.inputs[bins.source].name)
+        # Where two inputs differ only in letter case, neither may stand in for the other.
+        if place is not None and inputs.get(names.names[place], bins.source) == bins.source:
+            places[bins.source] = place
+    return places
+
+
 def _score(model: Contents, frame: pd.DataFrame) -> _Chunk:
-    schema, names = model.schema, Names(frame.columns.tolist())
-    places = {
-        bins.source: place
-        for bins in baseline_of(model).inputs
-        if (place := names.find(schema.inputs[bins.source].name)) is not None
-    }
+    schema, places = model.schema, _places(model, frame)
     encoded, unreadable = _encode(model, frame, set(places))
     y, frequency = encode_outcomes(schema, frame)
     chunk = _Chunk(y, frequency, watched_scores(model.forest.predict(encoded.x)), unreadable)

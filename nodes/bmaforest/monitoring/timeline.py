@@ -7,13 +7,12 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from bmaforest.arrays import Integers
+from bmaforest.arrays import Floats, Integers
 from bmaforest.errors import InputError
 from bmaforest.settings.monitoring import Every, MonitoringSettings
-from bmaforest.tables.cells import cell_text, distinct, parse_dates
-from bmaforest.tables.dates import looks_like_date
+from bmaforest.tables.cells import cell_text, distinct, parse_dates, texts_among
+from bmaforest.tables.dates import looks_like_date, order_evidence
 from bmaforest.tables.names import Names, quoted
-from bmaforest.tables.provenance import provenance
 
 MAX_PERIODS = 1_000
 NO_PERIOD = -1
@@ -21,24 +20,35 @@ NO_PERIOD = -1
 _EPOCH = date(1970, 1, 1).toordinal()
 
 
-def periods_of(frame: pd.DataFrame, settings: MonitoringSettings) -> tuple[Integers, list[str]]:
-    """Each row's position among the periods' names, or NO_PERIOD where the column is empty."""
-    cells = frame.iloc[:, Names(frame.columns.tolist()).require(str(settings.time), "--time")]
-    if settings.every == "value":
-        codes, values = distinct(cells)
-        names = [cell_text(value) for value in values]
-    else:
-        reading = settings.reading
-        order = reading.date_order or provenance(frame).get("date_orders", {}).get(str(cells.name))
+class Timeline:
+    """Cuts one table by its time column. A chunk that shows the order of day and month settles
+    it for the chunks that follow."""
+
+    def __init__(self, settings: MonitoringSettings) -> None:
+        self._settings = settings
+        self._order = settings.reading.date_order
+
+    def periods_of(self, frame: pd.DataFrame) -> tuple[Integers, list[str]]:
+        """Each row's position among the periods' names, or NO_PERIOD where the column is empty."""
+        settings = self._settings
+        cells = frame.iloc[:, Names(frame.columns.tolist()).require(str(settings.time), "--time")]
+        if settings.every == "value":
+            codes, values = distinct(cells)
+            names = [cell_text(value) for value in values]
+        else:
+            codes, days = pd.factorize(np.floor(self._days(cells)))
+            names = [_name(int(day), settings.every or "month") for day in days]
+        positions, periods = pd.factorize(np.array([*names, None], dtype=object))
+        check_period_count(len(periods), settings)
+        return positions[codes], periods.tolist()
+
+    def _days(self, cells: pd.Series) -> Floats:
+        if self._order is None and cells.dtype.kind != "M":
+            self._order = order_evidence(texts_among(distinct(cells)[1]))
         try:
-            days = parse_dates(cells, order, reading.century_start)
+            return parse_dates(cells, self._order, self._settings.reading.century_start)
         except InputError as error:
             raise InputError(f"{error} If the column names periods, add --every value.") from None
-        codes, whole_days = pd.factorize(np.floor(days))
-        names = [_name(int(day), settings.every or "month") for day in whole_days]
-    positions, periods = pd.factorize(np.array([*names, None], dtype=object))
-    check_period_count(len(periods), settings)
-    return positions[codes], periods.tolist()
 
 
 def check_period_count(count: int, settings: MonitoringSettings) -> None:

@@ -1,0 +1,106 @@
+"""The monitoring flow: later periods against a model's baseline."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from prefect import flow, get_run_logger
+from prefect.states import Completed, State
+
+from bmaforest.monitoring.files import monitor_files
+from bmaforest.monitoring.page import write_results
+from bmaforest.monitoring.periods import Monitoring
+from bmaforest.monitoring.series import figure_series, followed_inputs, period_table
+from bmaforest.settings.monitoring import MonitoringSettings
+from bmaforest_flows.delivering import copy_out
+from bmaforest_flows.errors import RunError
+from bmaforest_flows.jobs import check_out
+from bmaforest_flows.launching import prepared
+from bmaforest_flows.locating import load_model
+from bmaforest_flows.printing import printable
+from bmaforest_flows.running.runner import prefect_runner
+from bmaforest_flows.tracking.runs import Tracker, tracked_run
+
+LOGGED_ALARMS = 20
+_DEFAULTS = MonitoringSettings()
+
+
+@dataclass(frozen=True)
+class Monitored:
+    """`status` is "ok", "warning" or "breach", as things stand now."""
+
+    status: str
+    mlflow_run_id: str
+
+
+@flow(name="monitor", persist_result=False)
+def monitor(
+    model: str,
+    files: list[str],
+    settings: MonitoringSettings = _DEFAULTS,
+    out: str | None = None,
+) -> State[Monitored]:
+    """Compare later periods with a model's training data. An alarm names the run's final state.
+
+    Args:
+        model: A model.bmaf file, or an MLflow URI such as models:/NAME@champion.
+        files: Files, folders, or patterns such as data/2025-*.csv. Every run looks afresh.
+        settings: What a period is, what counts as an alarm, and whether a breach fails the run.
+        out: A folder for copies of report.html and summary.json.
+    """
+    check_out(out)
+    with prefect_runner() as runner:
+        monitoring: Monitoring = runner.run_here("compare", _compare, model, files, settings)
+        with tracked_run(f"monitor {monitoring.model.schema.target.name}", "monitor") as tracker:
+            runner.run_here("report", _report, monitoring, tracker, out, after=["compare"])
+            runner.run_here("log", _log, monitoring, tracker, model, files, after=["compare"])
+
+    # Outside the MLflow run, which has all its figures and is finished whatever they say.
+    for alarm in monitoring.alarms[:LOGGED_ALARMS]:
+        get_run_logger().warning("%s: %s", alarm.status.capitalize(), printable(alarm.text))
+    if failure := monitoring.failure:
+        raise RunError(failure)
+    result = Monitored(monitoring.status, tracker.run_id)
+    if not monitoring.alarms:
+        return Completed(data=result, message="No alarm.")
+    message = printable(monitoring.alarms[0].text)
+    return Completed(data=result, name=monitoring.status.capitalize(), message=message)
+
+
+def _compare(model: str, files: Sequence[str], settings: MonitoringSettings) -> Monitoring:
+    return prepared() or monitor_files(load_model(model), files, settings)
+
+
+def _report(monitoring: Monitoring, tracker: Tracker, out: str | None) -> None:
+    with TemporaryDirectory() as folder:
+        write_results(monitoring, folder, tracker.run_id)
+        if out:
+            copy_out(Path(folder).iterdir(), Path(out).expanduser())
+        tracker.log_folder(Path(folder))
+
+
+def _log(monitoring: Monitoring, tracker: Tracker, model: str, files: Sequence[str]) -> None:
+    settings = monitoring.settings
+    parameters: dict[str, Any] = {
+        "model": model,
+        "files": list(files),
+        "periods": [period.name for period in monitoring.periods],
+        **settings.model_dump(exclude={"thresholds", "reading"}),
+        **{f"thresholds.{name}": value for name, value in settings.thresholds},
+        **followed_inputs(monitoring),
+    }
+    tracker.log_params(parameters)
+    tracker.set_tags(
+        {
+            "bmaforest.status": monitoring.status,
+            "bmaforest.model_fingerprint": monitoring.model.fingerprint,
+            "bmaforest.model_run_id": monitoring.model.origin.mlflow_run_id or "",
+        }
+    )
+    tracker.log_series(figure_series(monitoring), first_step=1)
+    tracker.post_table("Periods", *period_table(monitoring))
+    if alarms := monitoring.alarms:
+        rows = [(alarm.status, alarm.text) for alarm in alarms]
+        tracker.post_table("Alarms that stand now", ("Status", "Reason"), rows)
