@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import warnings
 from contextlib import closing
 
 import duckdb
@@ -10,6 +11,7 @@ import pandas as pd
 import psycopg
 import pytest
 
+from bmaforest.errors import DataWarning
 from bmaforest.export.dialects import DIALECTS
 from bmaforest.export.plan import Plan
 from bmaforest.export.sas import SAS, to_sas
@@ -74,7 +76,8 @@ def assert_same_scores(language, model, frame, reasons=0):
     rules = SAS if language == "sas" else DIALECTS[language].language
     if language == "sas":
         frame = frame.replace([np.inf, -np.inf], np.nan)
-    expected = model.score(frame, reasons=reasons)
+    with warnings.catch_warnings(action="ignore", category=DataWarning):
+        expected = model.score(frame, reasons=reasons)
     names = Plan(model, rules, reasons).outputs
     known = [*(column.name for column in model.schema.inputs), *model.schema.ids]
     table = frame[known].set_axis(rules.names.fit(known), axis=1)

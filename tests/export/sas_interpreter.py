@@ -185,7 +185,8 @@ class DataStep:
         require(table.removeprefix("WORK.") != self.output_name, "the input would be overwritten")
         self.expect("(")
         kept, renamed = [], {}
-        if self.accept("keep", "="):
+        if not self.accept("drop", "=", "_all_"):
+            self.expect("keep", "=")
             while not (self.peek("rename", "=") or self.peek(")")):
                 kept.append(self.name())
             require(kept, "KEEP= lists nothing")
@@ -199,14 +200,13 @@ class DataStep:
         require({*kept, *renamed} <= set(source), "a variable in KEEP= or RENAME= is absent")
         columns = {}
         for old, cells in source.items():
-            if old in kept or not kept:
+            if old in kept:
                 require((name := renamed.get(old, old)) not in columns, f"{name} exists already")
                 columns[name] = [c.encode() if isinstance(c, str) else c for c in cells]
                 is_text = isinstance(cells[0], str)
                 self.lengths[name] = max(map(len, columns[name])) + 3 if is_text else None
-        self.records = [
-            dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
-        ]
+        rows = range(len(next(iter(source.values()))))
+        self.records = [{name: cells[row] for name, cells in columns.items()} for row in rows]
 
     def length_statement(self):
         while not self.accept(";"):

@@ -1,6 +1,7 @@
 import sqlite3
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -31,13 +32,13 @@ def export(words):
 
 
 def test_standard_output_holds_the_sql_alone(capsys):
-    assert export("--to sql --table loans --reasons 1 --verify rows.csv") == 0
+    assert export("--to sql --table loans --id branch --reasons 1 --verify rows.csv") == 0
     printed = capsys.readouterr()
     assert printed.err == "Verified on 3 rows in SQLite: largest difference 0.\n"
     connection = sqlite3.connect(":memory:")
-    row = {"ID": "007", "Débit (%)": 1, "opened": "2024-01-01", "grade": "a"}
+    row = {"ID": "007", "Débit (%)": 1, "opened": "2024-01-01", "grade": "a", "branch": 4}
     pd.DataFrame([row]).to_sql("loans", connection)
-    assert connection.execute(printed.out).fetchall() == [("007", 1 + 2 - 2, "", "opened", 2)]
+    assert connection.execute(printed.out).fetchall() == [("007", 4, 1 + 2 - 2, "", "opened", 2)]
 
 
 @pytest.mark.parametrize(
@@ -52,7 +53,7 @@ def test_verify_names_the_engine_that_ran(dialect, engine, capsys, folder):
 
 def test_code_that_differs_is_reported_and_not_written(monkeypatch, capsys, folder):
     def slightly_wrong(model, *rest, to_sql=verification.to_sql):
-        forest = replace(model.forest, weights=model.forest.weights + [1e-8, 0, 0])
+        forest = replace(model.forest, weights=np.array([1 + 1e-8, 1, 1]))
         return to_sql(replace(model, forest=forest), *rest)
 
     monkeypatch.setattr(verification, "to_sql", slightly_wrong)
@@ -76,6 +77,7 @@ def test_sas_code_replaces_an_earlier_file(folder):
         ("--to sas --dialect duckdb", "leave it out with --to sas"),
         ("--to sas --verify rows.csv", "runs SQL only"),
         ("--to sql --reasons -1", "not -1"),
+        ("--to sas --id grade", "name of an input"),
         ("--to sql --dialect oracle", "postgres"),
         ("--to sql --out model.bmaf", "would replace model.bmaf"),
         ("--to sql --verify absent.csv", "absent.csv"),

@@ -21,7 +21,7 @@ def export(language, model, reasons=0):
 
 
 def full_tree(depth, features=1):
-    """Splits on each feature by turns, at thresholds that keep every leaf within reach of 0 to 1."""
+    """Halves the range from 0 to 1 again and again, on each feature by turns."""
     inner = np.arange(2**depth - 1)
     level = np.log2(inner + 1).astype(int)
     thresholds = np.append((inner + 1.5) / 2.0**level - 1, np.zeros(2**depth))
@@ -41,11 +41,14 @@ def test_a_tree_deeper_than_any_parser(language, side):
     assert_same_scores(language, model, hard_rows(model), reasons=1)
 
 
-def test_sqlite_parses_the_bushiest_tree():
-    model = regression_of([number()], [full_tree(15)])
+def test_sqlite_parses_the_bushiest_tree_that_is_not_refused():
+    model = regression_of([number()], [full_tree(12)] * 2)
     assert_same_scores("sqlite", model, hard_rows(model))
+    with pytest.raises(InputError, match=r"limit for SQLite is 12: .*compact"):
+        export("sqlite", regression_of([number()], [full_tree(13)]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_more_trees_and_inputs_than_one_expression_holds(language):
     model = regression_of(

@@ -11,9 +11,9 @@ from export.sas_interpreter import SasError, run_sas
 STUMP = tree_of([0, -1, -1], [0, 1, 2])
 
 
-def result_of(statements, **columns):
-    code = f"data out; set given(); {statements} keep r; run;"
-    return run_sas(code, given=columns or {"x": [None]})["r"].tolist()
+def result_of(statements):
+    code = f"data out; set given(keep=x); {statements} keep r; run;"
+    return run_sas(code, given={"x": [None]})["r"].tolist()
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,7 @@ def test_long_names_are_cut_and_the_header_says_so():
 @given(models())
 def test_lines_are_short_and_comments_avoid_the_first_column(model):
     code = to_sas(model, "risk.loans", reasons=2)
-    assert max(len(line.encode()) for line in code.splitlines()) <= 256
+    assert [line for line in code.splitlines() if len(line.encode()) > 256] == []
     assert not re.search(r"^/\*", code, re.MULTILINE)
 
 

@@ -9,6 +9,7 @@ from bmaforest.errors import InputError
 from bmaforest.writing import replacing
 from bmaforest_flows.commands.flags import add_reading_flags, settings_from
 from bmaforest_flows.errors import RunError
+from bmaforest_flows.printing import printable
 
 if TYPE_CHECKING:
     from bmaforest.model.scorer import Model
@@ -34,6 +35,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--reasons", type=int, default=0, metavar="K", help="Add each row's top K reasons."
     )
     parser.add_argument(
+        "--id",
+        action="append",
+        default=[],
+        metavar="COL",
+        help="Pass this column through too, as a key to join on. May be repeated.",
+    )
+    parser.add_argument(
         "--out", type=Path, metavar="FILE", help="Where to write. Default: standard output."
     )
     parser.add_argument(
@@ -53,10 +61,10 @@ def run(arguments: argparse.Namespace) -> None:
     _check_flags(arguments)
     model = load_model(arguments.model)
     if arguments.to == "sas":
-        code = to_sas(model, arguments.table, arguments.reasons)
+        code = to_sas(model, arguments.table, arguments.reasons, arguments.id)
     else:
         dialect = arguments.dialect or _DIALECTS[0]
-        code = to_sql(model, dialect, arguments.table, arguments.reasons)
+        code = to_sql(model, dialect, arguments.table, arguments.reasons, arguments.id)
         if arguments.verify:
             # Standard output may be carrying the code.
             print(
@@ -71,7 +79,7 @@ def run(arguments: argparse.Namespace) -> None:
     else:
         with replacing(arguments.out) as scratch:
             scratch.write_bytes(code.encode())
-        print(f"Wrote {arguments.out}.")
+        print(printable(f"Wrote {arguments.out}."))
 
 
 def _check_flags(arguments: argparse.Namespace) -> None:

@@ -25,6 +25,7 @@ class Dialect(ABC):
     fence = ""
     character = "chr"
     position = "instr"
+    max_nesting = 64
 
     def name(self, name: str) -> str:
         return _quoted(_without_nul(name), '"')
@@ -45,6 +46,10 @@ class Dialect(ABC):
     def exact(self, value: float) -> str:
         """A number to compare with, where the last bit decides."""
         return self.number(value)
+
+    def one_of_many(self, constant: str) -> str:
+        """A constant in the trees of a large forest."""
+        return constant
 
     def greatest(self, terms: Sequence[str]) -> str:
         return f"greatest({', '.join(terms)})"
@@ -92,10 +97,16 @@ class SQLite(Dialect):
     infinity = "9e999"
     fence = "LIMIT -1 OFFSET 0"
     character = "char"
+    # Before version 3.46 the parser's stack has 100 places, and each CASE takes six.
+    max_nesting = 12
     _MAX_ARGUMENTS = 100
 
     def exact(self, value: float) -> str:
         return exact_arithmetic(value)
+
+    def one_of_many(self, constant: str) -> str:
+        """SQLite compares each constant with all before it, unless they call a function."""
+        return f"ifnull({constant}, 0)"
 
     def greatest(self, terms: Sequence[str]) -> str:
         if len(terms) > (most := self._MAX_ARGUMENTS):

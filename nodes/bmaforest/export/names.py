@@ -13,11 +13,15 @@ _STEM_BYTES = 20
 
 @dataclass(frozen=True)
 class NameRules:
-    """Two names are the same to the language when `identity` makes them equal."""
+    """Two names are the same to the language when `identity` makes them equal.
+
+    legal: replaces the characters that no name may hold.
+    """
 
     max_bytes: int
     identity: Callable[[str], str] = level_key
     reserved: tuple[str, ...] = ()
+    legal: Callable[[str], str] = str
 
     def fit(self, names: Iterable[str], *, keep_ends: bool = False) -> list[str]:
         """A distinct name for each. Names that already fit keep it; others get _2, _3 and so on.
@@ -25,7 +29,7 @@ class NameRules:
         A long name loses its end, as the language's own import would cut it, or with `keep_ends`
         its middle, because the end of P_<target><level> is what tells the classes apart.
         """
-        wanted = list(names)
+        wanted = list(map(self.legal, names))
         taken = {self.identity(name) for name in ("", *self.reserved)}
         tries: Counter[str] = Counter()
         fitted = {}

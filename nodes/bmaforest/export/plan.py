@@ -1,7 +1,7 @@
 """What score code reads, computes and writes, whatever its language."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from bmaforest.errors import InputError
@@ -10,9 +10,10 @@ from bmaforest.export.names import NameRules, one_line, stems
 from bmaforest.model import columns
 from bmaforest.model.contents import Contents
 from bmaforest.model.contributions import moves
+from bmaforest.model.score_table import MAX_REASONS
+from bmaforest.tables.names import quoted
 from bmaforest.tables.schema import Input, number_text
 
-MAX_REASONS = 100
 _LABELS = NameRules(max_bytes=30, identity=str)
 _LABEL_SIGNS = str.maketrans("[]\\", "()/")
 
@@ -41,34 +42,47 @@ class Reading:
     labels: tuple[str, ...]
     indicators: dict[str, float]
 
+    @property
+    def units(self) -> str:
+        """The working name of its contribution."""
+        return f"units_{self.stem}"
+
 
 @dataclass(frozen=True)
-class Block:
-    """What one tree adds to each output's sum, and to each input's contribution (in units)."""
+class Term:
+    """What one tree adds to one sum: to an output's, or in whole units to an input's."""
 
+    total: str
     about: str
-    sums: list[Outcome]
-    gathered: dict[int, Outcome]
+    in_units: bool
+    outcome: Outcome
 
 
 class Plan:
     """A model that fits a language, with every name settled.
 
     inputs: by position in the schema. stems: by feature. ids: each ID's column in the table.
+    sums: the working name of the trees' sum for each output.
     outputs: the name in this language of each column of `Model.score`, in order.
     """
 
-    def __init__(self, model: Contents, language: Language, reasons: int) -> None:
+    def __init__(
+        self, model: Contents, language: Language, reasons: int, ids: Sequence[str] = ()
+    ) -> None:
+        """`ids` are passed through beside the model's own."""
         if not 0 <= reasons <= MAX_REASONS:
             raise InputError(f"Score code gives 0 to {MAX_REASONS} reasons, not {reasons}.")
         check_size(model, language, reasons)
         self.model = model
         self.language = language
         self.reasons = reasons
+        self.sums = [f"trees_{output + 1}" for output in range(model.schema.target.width)]
+        self.leaves = sum(tree.leaf_count for tree in model.forest.trees)
 
         schema = model.schema
+        ids = list(dict.fromkeys([*schema.ids, *ids]))
         # Unused inputs count: where two names clash, the table holds the first under its own.
-        known = list(dict.fromkeys([*(column.name for column in schema.inputs), *schema.ids]))
+        known = list(dict.fromkeys([*(column.name for column in schema.inputs), *ids]))
         in_table = dict(zip(known, language.names.fit(known), strict=True))
         features = sorted({*model.inputs_used.tolist(), *model.forest.features_used.tolist()})
         likenesses = stems(schema.features[feature].name for feature in features)
@@ -78,7 +92,12 @@ class Plan:
             for source in model.inputs_used.tolist()
         }
         scores = self._score_columns()
-        ids = [name for name in schema.ids if name not in scores]
+        taken = {*scores, *(reading.column.name for reading in self.inputs.values())}
+        if clashing := taken.intersection(ids):
+            raise InputError(
+                f"The ID column {quoted(min(clashing))} has the name of an input or a score. "
+                "Use another column."
+            )
         fitted = language.names.fit([*scores, *ids], keep_ends=True)
         named = dict(zip([*scores, *ids], fitted, strict=True))
         self.ids = {name: in_table[name] for name in ids}
@@ -88,19 +107,22 @@ class Plan:
     def units_per_one(self) -> float:
         return moves(self.model.forest).units_per_one
 
-    def blocks(self) -> Iterator[Block]:
+    def terms(self, position: int) -> Iterator[Term]:
+        """All that the tree at this position adds."""
         forest, schema = self.model.forest, self.model.schema
-        for position, (tree, weight) in enumerate(zip(forest.trees, forest.weights, strict=True)):
-            branching = Branching(tree, schema)
-            gathered = {}
-            if self.reasons:
-                start = moves(forest).roots[position]
-                gathered = branching.gathered(moves(forest).units[start : start + len(tree.left)])
-            yield Block(
-                f"Tree {position + 1}: weight {weight:.6g}, {tree.leaf_count} leaves",
-                [branching.leaf_values(values) for values in (weight * tree.value).T],
-                gathered,
-            )
+        tree, weight = forest.trees[position], forest.weights[position]
+        branching = Branching(tree, schema)
+        about = f"Tree {position + 1}: weight {weight:.6g}, leaves {tree.leaf_count}"
+        for output, total in enumerate(self.sums):
+            purpose = f", class {schema.target.classes[output]}" if len(self.sums) > 1 else ""
+            outcome = branching.leaf_values(weight * tree.value[:, output])
+            yield Term(total, one_line(about + purpose), False, outcome)
+        if self.reasons:
+            start = moves(forest).roots[position]
+            units = moves(forest).units[start : start + len(tree.left)]
+            for source, outcome in branching.gathered(units).items():
+                purpose = f", contribution of {self.inputs[source].name}"
+                yield Term(self.inputs[source].units, one_line(about + purpose), True, outcome)
 
     def header(self) -> list[str]:
         """Lines that say which model this is, what it needs and what it gives."""

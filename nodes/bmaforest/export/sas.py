@@ -17,7 +17,12 @@ from bmaforest.model.contents import Contents
 from bmaforest.tables.numerals import MISSING_MARKS
 
 _AUTOMATIC = ("_N_", "_ERROR_", "_ALL_", "_NUMERIC_", "_CHARACTER_", "_CHAR_", "_IORC_")
-_NAMES = NameRules(32, identity=lambda name: name.rstrip(" ").upper(), reserved=_AUTOMATIC)
+_NAMES = NameRules(
+    max_bytes=32,
+    identity=lambda name: name.rstrip(" ").upper(),
+    reserved=_AUTOMATIC,
+    legal=lambda name: re.sub(r"[\x00-\x1f]", "_", name),
+)
 SAS = Language("SAS", 200_000, _NAMES)
 
 _PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
@@ -26,7 +31,7 @@ _LAST_DATE = 2_936_547
 _WIDTH = 96
 
 
-def to_sas(model: Contents, table: str, reasons: int = 0) -> str:
+def to_sas(model: Contents, table: str, reasons: int = 0, ids: Sequence[str] = ()) -> str:
     """A DATA step that reads `table` and writes the columns of `model.score` to <table>_scored."""
     *library, member = parts = table_parts(table)
     if not re.fullmatch(r"([A-Za-z_]\w{0,7}\.)?[A-Za-z_]\w{0,31}", ".".join(parts), re.ASCII):
@@ -35,7 +40,7 @@ def to_sas(model: Contents, table: str, reasons: int = 0) -> str:
             "digits and underscores, with at most 32 and 8 characters."
         )
     _, scored = _NAMES.fit([member, f"{member[:25]}_scored"])
-    step = _DataStep(Plan(model, SAS, reasons))
+    step = _DataStep(Plan(model, SAS, reasons, ids))
     return "\n".join(step.lines(".".join([*library, member]), scored)) + "\n"
 
 
@@ -77,7 +82,7 @@ class _DataStep:
         if not all(map(_PLAIN_NAME.fullmatch, [*self._in_table, *plan.outputs.values()])):
             yield "options validvarname=any;"
         yield f"data {scored};"
-        sums = [f"{self._prefix}trees_{n + 1}" for n in range(plan.model.schema.target.width)]
+        sums = [self._prefix + name for name in plan.sums]
         sections = [
             self._opening(table),
             *map(self._encoding, self._inputs),
@@ -99,7 +104,11 @@ class _DataStep:
         ]
         yield "/* KEEP= makes an absent variable an error, where it would be silently missing. */"
         yield f"set {table}("
-        yield from _filled("  keep=", map(_name, self._in_table), "")
+        yield from (
+            _filled("  keep=", map(_name, self._in_table), "")
+            if self._in_table
+            else ["  drop=_all_"]
+        )
         if renames:
             yield from _filled("  rename=(", renames, ")")
         yield ");"
@@ -157,19 +166,15 @@ class _DataStep:
         yield "end;"
 
     def _trees(self, sums: list[str]) -> Iterator[str]:
-        plan, classes = self._plan, self._plan.model.schema.target.classes
-        purposes = [f", class {name}" for name in classes] if len(sums) > 1 else [""]
+        plan = self._plan
         yield ""
         for name in [*sums, *map(self._units, self._inputs if plan.reasons else ())]:
             yield f"{name} = 0;"
-        for block in plan.blocks():
-            for name, purpose, outcome in zip(sums, purposes, block.sums, strict=True):
-                yield from _comment(block.about + purpose)
-                yield from self._added(name, outcome, repr)
-            for source, outcome in block.gathered.items():
-                reading = plan.inputs[source]
-                yield from _comment(f"{block.about}, contribution of {reading.name}")
-                yield from self._added(self._units(reading), outcome, "{:.0f}".format)
+        for position in range(len(plan.model.forest.trees)):
+            for term in plan.terms(position):
+                yield from _comment(term.about)
+                leaf = "{:.0f}".format if term.in_units else repr
+                yield from self._added(self._prefix + term.total, term.outcome, leaf)
 
     def _added(self, name: str, outcome: Outcome, leaf: Callable[[float], str]) -> Iterator[str]:
         def addition(value: float) -> str:
@@ -240,17 +245,16 @@ class _DataStep:
         yield "  select;"
         for reading in self._inputs:
             units, name = self._units(reading), _text(reading.column.name)
-            yield f"    when ({units} = {best}) do; {reason} = {name}; {units} = 0; end;"
+            actions = [f"{reason} = {name};", f"{units} = 0;"]
+            yield from _filled(f"    when ({units} = {best}) do; ", actions, " end;")
         yield "  end;"
         yield "end;"
 
     def _units(self, reading: Reading) -> str:
-        return f"{self._prefix}u_{reading.stem}"
+        return self._prefix + reading.units
 
 
 def _name(name: str) -> str:
-    if not name.isprintable():
-        raise InputError(f"A SAS name cannot hold {name!r}: rename the column and train again.")
     return name if _PLAIN_NAME.fullmatch(name) else f"{_text(name)}n"
 
 
@@ -266,7 +270,7 @@ def _length(texts: Iterable[str]) -> str:
 
 
 def _comment(text: str) -> list[str]:
-    return ["", f"/* {one_line(text)} */"]
+    return ["", *_filled("/* ", wrap(one_line(text), _WIDTH), " */")]
 
 
 def _filled(opening: str, pieces: Iterable[str], closing: str, between: str = " ") -> Iterator[str]:
@@ -278,4 +282,7 @@ def _filled(opening: str, pieces: Iterable[str], closing: str, between: str = " 
             yield line
             line = "    "
         line += piece
+    if len(closing) > _WIDTH // 4 and len(line) + len(closing) > _WIDTH:
+        yield line
+        line = "    "
     yield line + closing

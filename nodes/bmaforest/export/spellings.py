@@ -20,10 +20,10 @@ def spellings(column: Input) -> list[list[str]]:
     if column.storage == "number":
         return [list(group) for group in groups]
     codes = ((level, code) for code, group in enumerate(groups) for level in group)
-    coder = LevelCoder(codes, ".", numeric=False)
+    coder = LevelCoder(codes, numeric=False)
     keys = [dict.fromkeys(map(level_key, group)) for group in groups]
     for variant in (*(each for group in groups for each in _variants(group)), *_ONE_AND_ZERO):
-        if (code := coder(variant)) >= 0:
+        if (code := coder(variant, ".")) >= 0:
             keys[int(code)][level_key(variant)] = None
     return [list(group) for group in keys]
 

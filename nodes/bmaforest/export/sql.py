@@ -1,48 +1,48 @@
 """A model as one SELECT, for SQLite, DuckDB or PostgreSQL."""
 
-from collections.abc import Callable
-from itertools import count, islice
+from collections.abc import Sequence
+from itertools import count
 
 from bmaforest.errors import InputError
-from bmaforest.export.branching import Cases, Condition, Outcome
 from bmaforest.export.dialects import DIALECTS, Dialect, PostgreSQL
-from bmaforest.export.names import one_line, unused_prefix
+from bmaforest.export.names import unused_prefix
 from bmaforest.export.plan import Plan, table_parts
 from bmaforest.export.prediction import link_steps
 from bmaforest.export.query import INDENT, Query, case
 from bmaforest.export.sql_inputs import TABLE_ALIAS, WARNING, add_input_steps
+from bmaforest.export.sql_trees import add_tree_steps
 from bmaforest.model import columns
 from bmaforest.model.contents import Contents
 
-# A sum nests as deep as it is long, and SQLite and DuckDB stop at a depth of 1,000.
-_TREES_PER_STEP = 100
 _LEAVES_WORTH_COMPILING = 300
 _ROW_ESTIMATE_CUTS = 9
 
 
-def to_sql(model: Contents, dialect: str, table: str, reasons: int = 0) -> str:
+def to_sql(
+    model: Contents, dialect: str, table: str, reasons: int = 0, ids: Sequence[str] = ()
+) -> str:
     """One SELECT over `table` that gives the columns of `model.score`, without a semicolon."""
     if dialect not in DIALECTS:
         raise InputError(f"{dialect!r} is not an SQL dialect: choose from {', '.join(DIALECTS)}.")
     write = DIALECTS[dialect]
     parts = table_parts(table)
-    plan = Plan(model, write.language, reasons)
+    plan = Plan(model, write.language, reasons, ids)
     source = ".".join(map(write.name, parts))
     query = Query(write, f"{source} AS {TABLE_ALIAS}", unused_prefix("step", parts))
 
-    ids = add_input_steps(query, plan, write)
+    carried = add_input_steps(query, plan, write)
     if isinstance(write, PostgreSQL):
         _keep_from_compiling(query, plan)
-    sums = _add_trees(query, plan, write)
-    scores = _add_scores(query, plan, sums, write) | _add_reasons(query, plan, write)
-    scores |= dict(zip(plan.ids, ids, strict=True)) | {columns.WARNING: WARNING}
+    add_tree_steps(query, plan, write)
+    scores = _add_scores(query, plan, write) | _add_reasons(query, plan, write)
+    scores |= dict(zip(plan.ids, carried, strict=True)) | {columns.WARNING: WARNING}
     select = query.finish({write.name(new): scores[old] for old, new in plan.outputs.items()})
     return "".join(f"-- {line}".rstrip() + "\n" for line in plan.header()) + select
 
 
 def _keep_from_compiling(query: Query, plan: Plan) -> None:
     """A query cannot switch the JIT off, but the JIT leaves alone one that looks cheap."""
-    if sum(tree.leaf_count for tree in plan.model.forest.trees) <= _LEAVES_WORTH_COMPILING:
+    if plan.leaves <= _LEAVES_WORTH_COMPILING:
         return
     about = (
         "These limits drop no row. Each cuts the planner's estimate tenfold, which keeps\n"
@@ -52,82 +52,10 @@ def _keep_from_compiling(query: Query, plan: Plan) -> None:
         query.clause(f"no_jit_{number}", about * (number == 1), "LIMIT (SELECT NULL::bigint)")
 
 
-def _add_trees(query: Query, plan: Plan, write: Dialect) -> list[str]:
-    """Add the trees in order, as the model does. Gives the names of the sums."""
-    target, total = plan.model.schema.target, len(plan.model.forest.trees)
-    sums = [f"trees_{output + 1}" for output in range(target.width)]
-    purposes = [f", class {name}" for name in target.classes] if len(sums) > 1 else [""]
-    units = {source: f"units_{each.stem}" for source, each in plan.inputs.items() if plan.reasons}
-    starts = dict.fromkeys(sums, write.number(0.0))
-    starts |= dict.fromkeys(units.values(), "CAST(0 AS bigint)")
-    features = {f"x_{stem}" for stem in plan.stems.values()}
-
-    def term(about: str, outcome: Outcome, leaf: Callable[[float], str]) -> str:
-        lines = [f"\n\n{INDENT}-- {one_line(about)}\n{INDENT}+ "]
-        _write_outcome(lines, outcome, leaf, lambda each: _condition(each, plan, write), 1)
-        return "".join(lines)
-
-    blocks = plan.blocks()
-    for first in range(0, total, _TREES_PER_STEP):
-        terms = {name: [name if first else start] for name, start in starts.items()}
-        for block in islice(blocks, _TREES_PER_STEP):
-            for name, purpose, outcome in zip(sums, purposes, block.sums, strict=True):
-                terms[name].append(term(block.about + purpose, outcome, write.number))
-            for source, outcome in block.gathered.items():
-                about = f"{block.about}, contribution of {plan.inputs[source].name}"
-                terms[units[source]].append(term(about, outcome, "{:.0f}".format))
-        last = min(first + _TREES_PER_STEP, total)
-        in_units = f" A contribution of 1 is {plan.units_per_one:g} units." if units else ""
-        query.step(
-            f"trees_to_{last}",
-            f"Trees {first + 1} to {last}.{in_units}",
-            {name: "".join(parts) for name, parts in terms.items()},
-            drop=features if last == total else (),
-        )
-    return sums
-
-
-def _write_outcome(
-    lines: list[str],
-    outcome: Outcome,
-    leaf: Callable[[float], str],
-    condition: Callable[[Condition], str],
-    depth: int,
-) -> None:
-    if not isinstance(outcome, Cases):
-        lines.append(leaf(outcome))
-        return
-    margin = "\n" + INDENT * depth
-    lines.append("CASE")
-    for when, then in outcome.branches:
-        lines.append(f"{margin}{INDENT}WHEN {condition(when)} THEN ")
-        _write_outcome(lines, then, leaf, condition, depth + 1)
-    lines.append(f"{margin}{INDENT}ELSE {leaf(outcome.otherwise)}{margin}END")
-
-
-def _condition(condition: Condition, plan: Plan, write: Dialect) -> str:
-    value, relation = f"x_{plan.stems[condition.feature]}", condition.relation
-    if relation == "any":
-        return f"{value} IS NOT NULL" if condition.missing is False else "1 = 1"
-    if relation == "none":
-        return f"{value} IS NULL" if condition.missing else "1 = 0"
-    if condition.codes:
-        labels = plan.inputs[condition.feature].labels
-        listed = write.text("".join(labels[code] for code in condition.codes))
-        if len(condition.codes) == 1:
-            holds = f"{value} {'=' if relation == 'in' else '<>'} {listed}"
-        else:
-            # Every IN would cost SQLite a table, and DuckDB a join.
-            holds = f"{write.position}({listed}, {value}) {'>' if relation == 'in' else '='} 0"
-    else:
-        holds = f"{value} {relation} {write.exact(condition.threshold)}"
-    return f"{holds} OR {value} IS NULL" if condition.missing else holds
-
-
-def _add_scores(query: Query, plan: Plan, sums: list[str], write: Dialect) -> dict[str, str]:
+def _add_scores(query: Query, plan: Plan, write: Dialect) -> dict[str, str]:
     """Add the link. Gives the formulas of the predictions and the class, by `score`'s names."""
     target = plan.model.schema.target
-    steps, predictions = link_steps(plan.model.forest, sums, "", write)
+    steps, predictions = link_steps(plan.model.forest, plan.sums, "", write)
     for step in steps:
         query.step(step.name, step.about, step.formulas, drop=step.spent)
     scores = dict(zip(columns.prediction_columns(target), predictions, strict=True))

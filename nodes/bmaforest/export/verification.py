@@ -14,8 +14,10 @@ from bmaforest.export.dialects import DIALECTS, Dialect
 from bmaforest.export.plan import Plan, check_size
 from bmaforest.export.sql import to_sql
 from bmaforest.model.scorer import Model
+from bmaforest.settings.tables import DecimalMark
 from bmaforest.tables.cells import cell_text, parse_dates, parse_numbers
 from bmaforest.tables.names import Names, row_name
+from bmaforest.tables.provenance import provenance
 from bmaforest.tables.schema import Input, Schema
 
 TOLERANCE = 1e-9
@@ -81,16 +83,17 @@ def verify(model: Model, dialect: str, frame: pd.DataFrame, reasons: int = 0) ->
 def _typed_table(plan: Plan, frame: pd.DataFrame) -> pd.DataFrame:
     """IDs are only passed through, so the row's number stands in for them."""
     names = Names(frame.columns.tolist())
+    decimal = provenance(frame).get("decimal", plan.model.schema.decimal)
     table = {name: np.arange(len(frame)) for name in plan.ids.values()}
     for reading in plan.inputs.values():
         cells = frame.iloc[:, names.require(reading.column.name, "the model")]
-        table[reading.name] = _typed(cells, reading.column, plan.model.schema)
+        table[reading.name] = _typed(cells, reading.column, plan.model.schema, decimal)
     return pd.DataFrame(table or {"row": np.arange(len(frame))})
 
 
-def _typed(cells: pd.Series, column: Input, schema: Schema) -> np.ndarray:
+def _typed(cells: pd.Series, column: Input, schema: Schema, decimal: DecimalMark) -> np.ndarray:
     if column.storage == "number":
-        return parse_numbers(cells, schema.decimal)
+        return parse_numbers(cells, decimal)
     if column.storage == "date":
         days = np.floor(parse_dates(cells, column.date_order, schema.century_start))
         return np.where(

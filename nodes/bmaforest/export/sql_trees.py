@@ -1,0 +1,87 @@
+"""The steps of a query that add up the trees."""
+
+from bmaforest.errors import InputError
+from bmaforest.export.branching import Cases, Condition, Outcome
+from bmaforest.export.dialects import Dialect
+from bmaforest.export.plan import Plan, Term
+from bmaforest.export.query import INDENT, Query
+
+# A sum nests as deep as it is long, and SQLite and DuckDB stop at a depth of 1,000.
+_TREES_PER_STEP = 100
+_MANY_LEAVES = 3000
+
+
+def add_tree_steps(query: Query, plan: Plan, write: Dialect) -> None:
+    """Add the trees in the model's order, into `plan.sums` and each input's `units`."""
+    starts = dict.fromkeys(plan.sums, write.number(0.0))
+    about = ""
+    if plan.reasons:
+        starts |= {reading.units: "CAST(0 AS bigint)" for reading in plan.inputs.values()}
+        about = f" A contribution of 1 is {plan.units_per_one:g} units."
+    writer = _TermWriter(plan, write)
+    count = len(plan.model.forest.trees)
+    for first in range(0, count, _TREES_PER_STEP):
+        last = min(first + _TREES_PER_STEP, count)
+        sums = {name: [name if first else start] for name, start in starts.items()}
+        for position in range(first, last):
+            for term in plan.terms(position):
+                sums[term.total].append(writer.text(term))
+        query.step(
+            f"trees_to_{last}",
+            f"Trees {first + 1} to {last}.{about}",
+            {name: "".join(terms) for name, terms in sums.items()},
+            drop={f"x_{stem}" for stem in plan.stems.values()} if last == count else (),
+        )
+
+
+class _TermWriter:
+    def __init__(self, plan: Plan, write: Dialect) -> None:
+        self._plan = plan
+        self._write = write
+        self._constant = write.one_of_many if plan.leaves > _MANY_LEAVES else str
+
+    def text(self, term: Term) -> str:
+        leaf = "{:.0f}".format if term.in_units else self._write.number
+        pieces = [f"\n\n{INDENT}-- {term.about}\n{INDENT}+ "]
+
+        def add(outcome: Outcome, depth: int) -> None:
+            if not isinstance(outcome, Cases):
+                pieces.append(leaf(outcome))
+                return
+            self._check_nesting(depth)
+            margin = "\n" + INDENT * depth
+            pieces.append("CASE")
+            for when, then in outcome.branches:
+                pieces.append(f"{margin}{INDENT}WHEN {self._condition(when)} THEN ")
+                add(then, depth + 1)
+            pieces.append(f"{margin}{INDENT}ELSE {leaf(outcome.otherwise)}{margin}END")
+
+        add(term.outcome, 1)
+        return "".join(pieces)
+
+    def _check_nesting(self, depth: int) -> None:
+        if depth > self._write.max_nesting:
+            raise InputError(
+                f"A tree needs at least {depth} nested CASEs, and the limit for "
+                f"{self._write.language.title} is {self._write.max_nesting}: "
+                "train with --preset compact, or choose another dialect."
+            )
+
+    def _condition(self, condition: Condition) -> str:
+        write, relation = self._write, condition.relation
+        value = f"x_{self._plan.stems[condition.feature]}"
+        if relation == "any":
+            return f"{value} IS NOT NULL" if condition.missing is False else "1 = 1"
+        if relation == "none":
+            return f"{value} IS NULL" if condition.missing else "1 = 0"
+        if condition.codes:
+            labels = self._plan.inputs[condition.feature].labels
+            listed = self._constant(write.text("".join(labels[code] for code in condition.codes)))
+            if len(condition.codes) == 1:
+                holds = f"{value} {'=' if relation == 'in' else '<>'} {listed}"
+            else:
+                # Every IN would cost SQLite a table, and DuckDB a join.
+                holds = f"{write.position}({listed}, {value}) {'>' if relation == 'in' else '='} 0"
+        else:
+            holds = f"{value} {relation} {self._constant(write.exact(condition.threshold))}"
+        return f"{holds} OR {value} IS NULL" if condition.missing else holds
