@@ -20,7 +20,7 @@ ROWS = table(rows=40, seed=1)
 def saved(tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "model.bmaf"
     # Enough trees that the compiled walker, which checks no index, does the scoring.
-    trained(table(), weighting="equal", trees=70).model.save(path)
+    trained(table(), weighting="equal", trees=110).model.save(path)
     return path
 
 

@@ -15,8 +15,9 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
 from bmaforest.arrays import Floats
 from bmaforest.errors import DataWarning, InputError
+from bmaforest.model.walking import scoring_threads
 from bmaforest.settings import Settings, make_settings
-from bmaforest.tables.encoding import Encoder, warn_of_faults
+from bmaforest.tables.encoding import warn_of_faults
 from bmaforest.tables.intake import take_in_arrays
 from bmaforest.tables.schema import Target
 from bmaforest.training import assemble, fit_here
@@ -50,12 +51,13 @@ class ForestEstimator(BaseEstimator):
         settings = self._settings(list(frame.columns))
         target, encoded_y = self._encode_target(name, y, weight, settings)
         data = take_in_arrays(frame, encoded_y, weight, target, settings)
-        fit = fit_here(data, settings)
+        with scoring_threads(self._threads()):
+            fit = fit_here(data, settings)
+            self.model_ = assemble(fit, data, None, settings)
         for warning in fit.warnings:
             warnings.warn(warning, DataWarning, stacklevel=2)
 
-        self.model_ = assemble(fit, data, None, settings)
-        self._encoder = Encoder(data.schema, self.model_.inputs_used)
+        self._columns = pd.Index([column.name for column in data.schema.inputs], dtype=object)
         self.weights_ = fit.forest.weights
         self.details_ = fit.details
         self.figures_ = dict(fit.figures)
@@ -87,22 +89,34 @@ class ForestEstimator(BaseEstimator):
     ) -> tuple[Target, Floats]:
         return Target(name), check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
 
+    def _predict(self, X: Any) -> Floats:
+        x = self._encode(X)
+        with scoring_threads(self._threads()):
+            return self.model_.forest.predict(x)
+
     def _encode(self, X: Any) -> Floats:
         """Rows to predict. Columns match by name where both sides have names, else by position."""
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        schema = self.model_.schema
         if not (_is_named(X) and hasattr(self, "feature_names_in_")):
-            X = _as_frame(X)
-            if X.shape[1] != self.n_features_in_:
-                raise InputError(
-                    f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
-                    f"{self.n_features_in_} features as input."
-                )
-            X = X.set_axis([column.name for column in schema.inputs], axis=1)
-        encoded = self._encoder(X)
+            X = self._by_position(X)
+        encoded = self.model_.encoder(X)
         warn_of_faults(encoded)
         return encoded.x
+
+    def _by_position(self, X: Any) -> pd.DataFrame:
+        X = _checked(X)
+        if X.shape[1] != self.n_features_in_:
+            raise InputError(
+                f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+        if isinstance(X, pd.DataFrame):
+            return X.set_axis(self._columns, axis=1)
+        return pd.DataFrame(X, columns=self._columns, copy=False)
+
+    def _threads(self) -> int | None:
+        return None if self.n_jobs is None else int(effective_n_jobs(self.n_jobs))
 
     def _settings(self, names: list[str]) -> Settings:
         given = self.settings or {}
@@ -114,8 +128,7 @@ class ForestEstimator(BaseEstimator):
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = None if seed is None and "seed" in given else _drawn_seed(seed)
-        workers = None if self.n_jobs is None else effective_n_jobs(self.n_jobs)
-        common = {"seed": seed, "test_share": 0, "execution": {"workers": workers}}
+        common = {"seed": seed, "test_share": 0, "execution": {"workers": self._threads()}}
         return make_settings(given, self._own_settings(names), common)
 
 
@@ -129,13 +142,20 @@ def _is_named(X: Any) -> bool:
     return isinstance(X, pd.DataFrame) and X.columns.inferred_type == "string"
 
 
+def _checked(X: Any) -> pd.DataFrame | np.ndarray:
+    if not isinstance(X, pd.DataFrame):
+        array: np.ndarray = check_array(X, dtype=None, ensure_all_finite=False)
+        return array
+    if 0 in X.shape:
+        raise InputError(f"X has {len(X)} rows and {X.shape[1]} columns: it needs both.")
+    return X
+
+
 def _as_frame(X: Any) -> pd.DataFrame:
+    X = _checked(X)
     if isinstance(X, pd.DataFrame):
-        if 0 in X.shape:
-            raise InputError(f"X has {len(X)} rows and {X.shape[1]} columns: it needs both.")
         return X if _is_named(X) else X.rename(columns=str)
-    array = check_array(X, dtype=None, ensure_all_finite=False)
-    return pd.DataFrame(array, columns=[f"x{i}" for i in range(array.shape[1])], copy=False)
+    return pd.DataFrame(X, columns=[f"x{i}" for i in range(X.shape[1])], copy=False)
 
 
 def _target_name(y: Any) -> str:

@@ -13,8 +13,10 @@ from bmaforest.errors import InputError
 from bmaforest.estimators.base import ForestEstimator
 from bmaforest.model.description import describe
 from bmaforest.settings import Settings
+from bmaforest.tables.cells import cell_text
 from bmaforest.tables.limits import MAX_CLASSES
-from bmaforest.tables.schema import Target, number_text
+from bmaforest.tables.names import listed
+from bmaforest.tables.schema import Target, level_key
 from bmaforest.tables.targets import class_order
 
 _DIRECTIONS = {1: "increasing", -1: "decreasing", 0: None}
@@ -96,8 +98,7 @@ class BMAForestClassifier(ClassifierMixin, _BMAForest):
 
     def predict_proba(self, X: Any) -> Floats:
         """(rows, classes), in the order of `classes_`."""
-        x = self._encode(X)
-        return self.model_.forest.predict(x)[:, self._codes]
+        return self._predict(X)[:, self._codes]
 
     def predict(self, X: Any) -> np.ndarray:
         """The most probable class."""
@@ -117,7 +118,9 @@ class BMAForestClassifier(ClassifierMixin, _BMAForest):
                 f"y has {len(classes):,} classes, and the limit is {MAX_CLASSES}. Group them, or "
                 "use BMAForestRegressor."
             )
-        labels = [number_text(c) if isinstance(c, float) else str(c) for c in classes.tolist()]
+        labels = [cell_text(label) or str(label) for label in classes.tolist()]
+        if len(set(map(level_key, labels))) < len(labels):
+            raise InputError(f"y has classes that differ only in case or blanks: {listed(labels)}.")
         order = class_order(name, labels, counts.tolist(), settings.event)
         self.classes_, self.event_ = classes, classes[order[-1]]
         self._codes = np.argsort(order)
@@ -132,8 +135,7 @@ class BMAForestRegressor(RegressorMixin, _BMAForest):
     """
 
     def predict(self, X: Any) -> Floats:
-        x = self._encode(X)
-        return self.model_.forest.predict(x)[:, 0]
+        return self._predict(X)[:, 0]
 
 
 def _column_name(column: str | int, names: list[str]) -> str:
