@@ -32,7 +32,7 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "s
 def open_delimited(path: Path, reading: ReadingSettings, *, whole: bool) -> Iterator[Rows]:
     with _open_bytes(path, whole) as stream:
         sample = _WHOLE_SAMPLE_BYTES if whole else _STREAMED_SAMPLE_BYTES
-        encoding = reading.encoding or _detect_encoding(stream.read(sample))
+        encoding = reading.encoding or detect_encoding(stream.read(sample))
         stream.seek(0)
         try:
             text = io.TextIOWrapper(stream, encoding=encoding, newline="")
@@ -66,7 +66,7 @@ def _open_bytes(path: Path, whole: bool) -> gzip.GzipFile | io.BufferedReader:
     return gzip.GzipFile(path)
 
 
-def _detect_encoding(sample: bytes) -> str:
+def detect_encoding(sample: bytes) -> str:
     found = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=_ENCODINGS)
     if found["encoding"] is None:
         raise InputError(

@@ -54,7 +54,7 @@ class Encoder:
         self._sources = np.arange(len(schema.inputs)) if needed is None else np.asarray(needed)
         self._inputs = [schema.inputs[source] for source in self._sources.tolist()]
         self._coders = {
-            at: _level_coder(column)
+            at: _level_coder(column, schema.century_start)
             for at, column in enumerate(self._inputs)
             if column.levels or column.storage == "text"
         }
@@ -263,7 +263,12 @@ def number_matrix(frame: pd.DataFrame, positions: Integers) -> Floats:
     return frame.astype("float64").to_numpy()
 
 
-def _level_coder(column: Input) -> LevelCoder:
+def _level_coder(column: Input, century_start: int) -> LevelCoder:
     own = [(level, code) for code, level in enumerate(column.levels)]
     pooled = [(level, len(column.levels)) for level in column.pooled]
-    return LevelCoder(own + pooled, numeric=column.storage == "number")
+    return LevelCoder(
+        own + pooled,
+        numeric=column.storage == "number",
+        date_order=column.date_order,
+        century_start=century_start,
+    )

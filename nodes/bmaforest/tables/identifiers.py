@@ -103,14 +103,14 @@ def _why_id(table: TypedTable, position: int) -> str | None:
         )
     if named:
         return f"named like an ID, with {different:,} different values"
-    if rows < _ENOUGH_ROWS or _NAMES_CODE.fullmatch(words):
+    if rows < _ENOUGH_ROWS or kind.fault or _NAMES_CODE.fullmatch(words):
         return None
     if kind.text is not None and kind.storage == "text":
         return _why_text_id(kind.text, rows)
     if kind.text is not None:
         padded = different > 0.9 * rows or np.abs(values).max() >= 1e15
         return f"codes in digits, with {different:,} different values" if padded else None
-    if kind.fault is None and different == rows and _are_serial(values):
+    if different == rows and _are_serial(values):
         return "serial numbers: whole, and different in every row"
     return None
 

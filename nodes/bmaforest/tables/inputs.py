@@ -131,6 +131,7 @@ class InputMaker:
             levels.storage if own else "text",
             tuple(levels.spellings[at] for at in own),
             tuple(levels.spellings[at] for at in pooled),
+            date_order=self._table.kinds[position].date_order,
         )
 
     def _counts(self, levels: Levels) -> Floats:

@@ -21,7 +21,7 @@ from bmaforest.tables.provenance import provenance
 from bmaforest.tables.roles import Declared, column_settings, declare
 from bmaforest.tables.samples import Sample, draw_sample
 from bmaforest.tables.schema import Input, Schema, Target
-from bmaforest.tables.survey import Column, Survey, nominal_positions, survey
+from bmaforest.tables.survey import Column, Survey, doubts, nominal_positions, survey
 from bmaforest.tables.typed import TypedTable, type_table
 
 __all__ = ["Column", "Intake", "inspect_table", "take_in", "take_in_arrays"]
@@ -73,7 +73,7 @@ def take_in(frame: pd.DataFrame, settings: Settings) -> Intake:
         is_test=sample.tests[kept],
         data=everything.take(sample.trains),
         test=everything.take(sample.tests) if sample.tests.any() else None,
-        notes=_notes(frame, sample),
+        notes=_notes(frame, sample, found),
     )
 
 
@@ -82,7 +82,7 @@ def inspect_table(
 ) -> tuple[tuple[Column, ...], tuple[str, ...]]:
     """The columns and notes of `take_in`. It needs no target, and lists a faulty input as such."""
     _, sample, found = _examine(frame, settings)
-    return found.columns, _notes(frame, sample)
+    return found.columns, _notes(frame, sample, found)
 
 
 def take_in_arrays(
@@ -127,8 +127,9 @@ def _examine(frame: pd.DataFrame, settings: Settings) -> tuple[TypedTable, Sampl
     return table, sample, survey(table, declared, ids, sample)
 
 
-def _notes(frame: pd.DataFrame, sample: Sample | None) -> tuple[str, ...]:
-    return (*provenance(frame).get("notes", ()), *(sample.notes if sample else ()))
+def _notes(frame: pd.DataFrame, sample: Sample | None, found: Survey) -> tuple[str, ...]:
+    read = provenance(frame).get("notes", ())
+    return (*read, *(sample.notes if sample else ()), *doubts(found.inputs))
 
 
 def _require_inputs(found: Survey) -> None:

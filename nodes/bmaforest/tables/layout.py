@@ -125,8 +125,9 @@ class _Shape:
         return forms
 
     def is_full(self, at: int) -> bool:
-        """False for a title."""
-        return self._filled[at] > max(self._filled) / 2
+        """False for a title, but not for a header that leaves its index column unnamed."""
+        unnamed_index = not self.rows[at][0] and self._filled[at] == self.width - 1
+        return unnamed_index or self._filled[at] > max(self._filled) / 2
 
     def fit(self, at: int) -> tuple[int, int]:
         """In the columns of numbers and dates: the cells that are such, and those that are not."""
@@ -143,7 +144,7 @@ class _Shape:
                 for cells in self.rows[at + 1 :]
                 if column < len(cells) and cells != self.rows[at]
             ]
-            if cell.strip() and len(set(below)) < len(below) / 2:
+            if cell.strip() and 0 < len(set(below)) <= len(below) / 2:
                 votes.append(cell in below)
         return sum(votes) >= len(votes) / 2 if votes else None
 

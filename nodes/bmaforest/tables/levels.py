@@ -1,14 +1,16 @@
 """Which levels a nominal column has, and which of them a cell holds."""
 
 import math
+import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from bmaforest.arrays import Floats
-from bmaforest.settings.tables import DecimalMark
-from bmaforest.tables.cells import BadCell, cell_number, cell_text, plain_text
+from bmaforest.settings.tables import CENTURY_START, DateOrder, DecimalMark
+from bmaforest.tables.cells import BadCell, cell_days, cell_number, cell_text, plain_text
 from bmaforest.tables.numerals import parse_number
 from bmaforest.tables.schema import MAX_OWN_LEVELS, level_key
 
@@ -31,14 +33,32 @@ def split_rare(counts: Floats, protected: Sequence[int] = ()) -> tuple[list[int]
     return np.sort(own).tolist(), np.setdiff1d(seen, own).tolist()
 
 
+def look_alike(levels: Sequence[str]) -> tuple[str, str] | None:
+    """Two levels that are probably one, typed in two ways."""
+    first: dict[str, str] = {}
+    for level in levels:
+        folded = " ".join(unicodedata.normalize("NFKC", level).casefold().split()).rstrip(".,;")
+        if first.setdefault(folded, level) != level:
+            return first[folded], level
+    return None
+
+
 class LevelCoder:
     """Gives a cell the code of its level, NaN if it is missing, or `UNSEEN`.
 
     A cell that matches no level by `level_key` may still match one by value, because
-    spreadsheets and pandas turn 01 into 1, 1 into 1.0, and TRUE into 1.
+    spreadsheets and pandas turn 01 into 1, 1 into 1.0, TRUE into 1, and 2024Q1 into a date.
     """
 
-    def __init__(self, codes: Iterable[tuple[str, int]], *, numeric: bool) -> None:
+    def __init__(
+        self,
+        codes: Iterable[tuple[str, int]],
+        *,
+        numeric: bool,
+        date_order: DateOrder | None = None,
+        century_start: int = CENTURY_START,
+    ) -> None:
+        self._days = partial(cell_days, order=date_order, century_start=century_start)
         self._numeric = numeric
         self._by_key = {level_key(level): float(code) for level, code in codes}
         self._by_value: dict[float, float] = {}
@@ -57,9 +77,22 @@ class LevelCoder:
         if code is not None:
             return code
         key = level_key(plain_text(text))
-        value = _value(key)
-        by_value = UNSEEN if value is None else self._by_value.get(value, UNSEEN)
-        return self._by_key.get(key, by_value)
+        if key in self._by_key:
+            return self._by_key[key]
+        if (value := _value(key)) is not None:
+            return self._by_value.get(value, UNSEEN)
+        day = self._day(key)
+        return UNSEEN if day is None else self._by_day.get(day, UNSEEN)
+
+    @cached_property
+    def _by_day(self) -> dict[float | None, float]:
+        return {self._day(key): code for key, code in self._by_key.items()}
+
+    def _day(self, key: str) -> float | None:
+        try:
+            return self._days(key)
+        except BadCell:
+            return None
 
     def _code_of_number(self, cell: Any, decimal: DecimalMark) -> float:
         """An infinite cell is returned as it is, for the caller to count."""

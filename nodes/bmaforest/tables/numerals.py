@@ -35,7 +35,7 @@ _DIGITS = {
 _SIGNS = {("", ""): 1, ("+", ""): 1, ("-", ""): -1, ("", "-"): -1, ("(", ")"): -1}
 _INFINITE = re.compile(r"([-+]?)(?:inf|infinity|∞)", re.IGNORECASE)
 _TYPOGRAPHY = str.maketrans("−–’", "--'")
-_IDENTIFIER = re.compile(r"0[0-9]+|-?[0-9]{16,}")
+_IDENTIFIER = re.compile(r"0[0-9]+|-?[0-9]{16,}|\+[0-9]{8,}")
 _LONGEST_NUMBER = 400
 
 
@@ -70,7 +70,7 @@ def parse_number(text: str, decimal: DecimalMark) -> float | None:
 
 
 def loses_digits(text: str) -> bool:
-    """Whether a float would forget how this is written: 007, or a 16-digit card number."""
+    """Whether a float would forget how this is written: 007, a phone or a card number."""
     return _IDENTIFIER.fullmatch(text.strip()) is not None
 
 

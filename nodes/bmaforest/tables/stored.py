@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from bmaforest.errors import InputError
 from bmaforest.tables import limits
 from bmaforest.tables.cells import cell_text, plain_text
+from bmaforest.tables.delimited import detect_encoding
 from bmaforest.tables.frames import text_column
 from bmaforest.tables.grid import tidy
 from bmaforest.tables.names import quoted
@@ -48,22 +49,23 @@ def sas_frames(
     import pyreadstat
 
     read = pyreadstat.read_xport if transport else pyreadstat.read_sas7bdat
-    # A transport file names no encoding, and a data set names its own.
-    options: dict[str, Any] = {"encoding": encoding}
+    # A data set names its encoding and a transport file does not. Latin-1 hands over its bytes.
+    raw = transport and encoding is None
+    options: dict[str, Any] = {"encoding": "latin1" if raw else encoding}
     try:
         about = read(str(path), metadataonly=True, **options)[1]
         size = path.stat().st_size
         limits.check_unpacked(size, size, whole=whole)
         rows = _chunk_rows(about.number_rows or 0, about.number_columns, whole)
         if whole:
-            yield _from_sas(read(str(path), **options)[0])
+            yield _from_sas(read(str(path), **options)[0], raw=raw)
             return
         # Each chunk is sought from the start of the file, so chunks are few and large.
         rows, done = 5 * rows, 0
         while True:
             frame = read(str(path), row_offset=done, row_limit=rows, **options)[0]
             if len(frame) or done == 0:
-                yield _from_sas(frame)
+                yield _from_sas(frame, raw=raw)
             done += rows
             if len(frame) < rows:
                 return
@@ -129,13 +131,22 @@ def _column(cells: pa.Array) -> Any:
     return cells.to_pandas(date_as_object=False).array
 
 
-def _from_sas(frame: pd.DataFrame) -> pd.DataFrame:
-    for name, dtype in frame.dtypes.items():
-        if dtype.kind != "O":
-            continue
+def _from_sas(frame: pd.DataFrame, *, raw: bool) -> pd.DataFrame:
+    texts = []
+    for name in frame.columns[[dtype.kind == "O" for dtype in frame.dtypes]]:
         present = frame[name].dropna()
         if len(present) and isinstance(present.iloc[0], date):
             frame[name] = pd.to_datetime(frame[name])
         else:
-            frame[name] = _column(pa.array(frame[name].astype("str"), pa.large_string()))
+            frame[name] = frame[name].astype("str")
+            texts.append(name)
+    if raw:
+        spellings = {text for name in texts for text in frame[name].dropna().unique()}
+        accented = sorted(text for text in spellings if not text.isascii())
+        encoding = detect_encoding("\n".join([*accented, ""]).encode("latin1"))
+    for name in texts:
+        cells = frame[name]
+        if raw and accented:
+            cells = cells.str.encode("latin1").str.decode(encoding)
+        frame[name] = _column(pa.array(cells.to_numpy(object, na_value=None), pa.large_string()))
     return frame

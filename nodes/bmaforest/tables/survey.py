@@ -10,13 +10,16 @@ from bmaforest.settings.tables import Level, Role
 from bmaforest.tables.identifiers import why_free_text
 from bmaforest.tables.inputs import InputMaker
 from bmaforest.tables.leaks import find_leaks
+from bmaforest.tables.levels import look_alike
 from bmaforest.tables.limits import MAX_LEVELS
-from bmaforest.tables.names import counted
+from bmaforest.tables.names import counted, listed, quoted
+from bmaforest.tables.numerals import parse_number
 from bmaforest.tables.roles import Declared
 from bmaforest.tables.samples import Sample
 from bmaforest.tables.schema import Input, Target, number_text
 from bmaforest.tables.typed import TypedTable
 
+_MOST_DOUBTS = 20
 _AS_DECLARED: dict[Role, str] = {
     "id": "declared an ID",
     "frequency": "counts how many rows each row stands for",
@@ -79,6 +82,21 @@ def survey(
         _mark_leaks(table, declared, sample, columns, inputs)
     usable = tuple(made for at, made in inputs.items() if columns[at].role == "input")
     return Survey(tuple(columns), usable, tuple(faults))
+
+
+def doubts(inputs: Sequence[Input]) -> list[str]:
+    """Notes on levels that may be slips of the keyboard."""
+    notes = []
+    for column in inputs:
+        if column.storage != "text":
+            continue
+        name, levels = quoted(column.name), (*column.levels, *column.pooled)
+        if pair := look_alike(levels):
+            notes.append(f"{name} has the look-alike levels {listed(pair)}. They are kept apart.")
+        words = [level for level in column.levels if parse_number(level, ".") is None]
+        if column.level == "nominal" and 0 < len(words) < len(column.levels) / 2:
+            notes.append(f"{name} is nominal, because it has {listed(words, 3)} among its numbers.")
+    return notes[:_MOST_DOUBTS]
 
 
 def nominal_positions(inputs: Sequence[Input]) -> set[int]:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
@@ -135,17 +136,16 @@ def _type(
     if cells.dtype.kind == "M":
         return Kind("date", date_order=order), parse_dates(cells)
     codes, values = distinct(cells)
-    counts = np.bincount(codes[codes >= 0], minlength=len(values))
-    # Evenly spread rows, so that each value weighs as often as it occurs.
     telling = [not (isinstance(value, str) and is_missing_word(value)) for value in values]
     rows = codes[np.array([*telling, False])[codes]]
+    # Evenly spread rows, so that each value weighs as often as it occurs.
     sample = Counter(rows[:: max(1, len(rows) // _SAMPLE)].tolist())
     said = [(values[code], count) for code, count in sample.items()]
     texts = texts_among(values)
 
     storage = _storage(said, declared=isinstance(cells.dtype, pd.CategoricalDtype))
-    if not said and len(values) > 1:
-        storage = "text" if sum(cell_text(value) is not None for value in values) > 1 else storage
+    if not said and len(set(map(cell_text, values)) - {None}) > 1:
+        storage = "text"
     fault = None
     try:
         if storage == "date":
@@ -157,7 +157,7 @@ def _type(
             return Kind("number", text, has_percent=any("%" in cell for cell in texts)), numbers
     except InputError as error:
         fault = str(error)
-        if storage == "number" and len(counts) < _MANY_NUMBERS:
+        if storage == "number" and len(values) < _MANY_NUMBERS:
             storage, fault = "text", None
     text = _text_levels(codes, values)
     return Kind(storage, text, fault), np.where(text.codes < 0, np.nan, text.codes)
@@ -165,11 +165,14 @@ def _type(
 
 def _storage(said: list[tuple[Any, int]], *, declared: bool) -> Storage:
     """What most of these values, with their counts, are. Declared categories must all agree."""
-    enough = (1.0 if declared else _MOSTLY) * sum(count for _, count in said)
-    if sum(count for value, count in said if _is_number(value)) >= enough:
-        return "number"
-    if sum(count for value, count in said if _is_date(value)) >= enough:
-        return "date"
+    share = 1.0 if declared else _MOSTLY
+    tests: dict[Storage, Callable[[Any], bool]] = {"number": _is_number, "date": _is_date}
+    for storage, holds in tests.items():
+        counts = [count for value, count in said if holds(value)]
+        most_rows = sum(counts) >= share * sum(count for _, count in said)
+        # One word such as "unknown" may fill many rows of a column of amounts.
+        if most_rows or len(counts) >= max(_MANY_NUMBERS, share * len(said)):
+            return storage
     units = Counter(
         match[1]
         for value, _ in said

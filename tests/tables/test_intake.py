@@ -1,0 +1,313 @@
+import tomllib
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from bmaforest import DataWarning, InputError
+from bmaforest.settings import make_settings
+from bmaforest.tables.intake import inspect_table, take_in, take_in_arrays
+from bmaforest.tables.schema import Target
+from bmaforest.tables.settings_file import settings_text
+from made_up import table
+
+BINARY = Target("y", ("0", "1"))
+ROWS = 600
+
+
+def taken(frame, **values):
+    return take_in(frame, make_settings({"target": "y"}, values))
+
+
+def column(intake, name):
+    return next(column for column in intake.columns if column.name == name)
+
+
+def input_of(intake, name):
+    return next(column for column in intake.data.schema.inputs if column.name == name)
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(1)
+
+
+ROLES = {
+    "customerID": ("id", lambda y, random: random.integers(0, 200, ROWS)),
+    "line": ("id", lambda y, random: random.permutation(ROWS) + 1000),
+    "ref": ("id", lambda y, random: [f"K-{n:04}" for n in random.integers(0, 250, ROWS)]),
+    "region_id": ("input", lambda y, random: random.integers(0, 6, ROWS)),
+    "amount_paid": ("input", lambda y, random: random.choice(10**6, ROWS, replace=False)),
+    "same": ("rejected", lambda y, random: "x"),
+    "nothing": ("rejected", lambda y, random: None),
+    "flag": ("input", lambda y, random: random.choice(["Y", ""], ROWS)),
+    "remark": ("rejected", lambda y, random: [f"called on day {n}" for n in range(ROWS)]),
+    "opened": ("rejected", lambda y, random: pd.date_range("2020-01-01", periods=ROWS)),
+    "purchase": ("rejected", lambda y, random: y * random.uniform(1, 99, ROWS)),
+    "gain": ("rejected", lambda y, random: y * random.normal(size=ROWS)),
+    "spent": ("rejected", lambda y, random: np.where(y, random.random(ROWS), np.nan)),
+    "status": ("rejected", lambda y, random: np.where(y, "b", random.choice(["a", "c"], ROWS))),
+    "strong": ("input", lambda y, random: 3.3 * y + random.normal(size=ROWS)),
+}
+
+
+@pytest.mark.parametrize("name", ROLES)
+def test_roles(name, random):
+    frame = table()
+    role, make = ROLES[name]
+    frame[name] = make(frame["y"], random)
+    assert column(taken(frame), name).role == role
+    assert column(taken(frame, keep=[name.upper()]), name).role == "input"
+
+
+def test_leaks_of_a_quantity_and_of_many_classes(random):
+    frame = table("regression")
+    frame["logged"] = np.log(frame["y"])
+    frame["close"] = frame["y"] + random.normal(0, frame["y"].std() / 7, ROWS)
+    intake = taken(frame)
+    assert [column(intake, name).role for name in ("logged", "close")] == ["rejected", "input"]
+
+    frame = table().rename(columns={"y": "bought"})
+    frame["y"] = frame["bought"] * random.uniform(1, 99, ROWS)
+    assert column(taken(frame), "bought").role == "rejected"
+
+    frame = table("multiclass")
+    frame["code"] = frame["y"].map({"low": 3, "middle": 1, "high": 2})
+    frame["is_low"] = frame["y"] == "low"
+    intake = taken(frame)
+    assert [column(intake, name).role for name in ("code", "is_low")] == ["rejected", "input"]
+
+
+def test_a_leak_of_a_rare_event_is_found(random):
+    frame = table(rows=20_000).assign(y=random.random(20_000) < 0.005)
+    frame["loss"] = frame["y"] * random.uniform(1, 99, 20_000)
+    assert column(taken(frame), "loss").role == "rejected"
+
+
+def test_repeated_rows_do_not_make_every_number_a_leak():
+    frame = table(rows=200)
+    assert len(taken(frame.loc[frame.index.repeat(60)]).data.schema.inputs) == 5
+
+
+def test_a_wide_table_loses_no_input_by_luck(random):
+    frame = pd.DataFrame(np.hstack([random.random((16, 4000)), random.integers(0, 3, (16, 500))]))
+    intake = taken(frame.assign(y=[0, 1] * 8))
+    assert {column.reason for column in intake.columns if column.role == "rejected"} <= {"constant"}
+    assert len(intake.data.schema.inputs) > 4490
+
+
+def test_test_rows_teach_nothing(random):
+    frame = table()
+    first = taken(frame)
+    frame.loc[first.is_test, "job"] = "Only in test"
+    frame["late"] = np.where(first.is_test, frame["y"], 7)
+    second = taken(frame)
+    assert second.data.digest == first.data.digest
+    assert np.isnan(second.test.x[:, 2]).all()
+
+
+def test_many_levels_are_pooled_without_regard_to_the_target(random):
+    frame = table(rows=20_000)
+    frame["zip"] = random.zipf(1.2, 20_000) % 3000
+    settings = {"test_share": 0, "columns": {"zip": {"special_codes": [2999]}}}
+    frame.loc[0, "zip"] = 2999
+    made = input_of(taken(frame, **settings), "zip")
+    assert len(made.levels) == 253
+    assert len(made.levels) + len(made.pooled) == frame["zip"].nunique()
+    assert "2999" in made.levels
+    assert input_of(taken(frame.assign(y=1 - frame["y"]), **settings), "zip") == made
+
+
+def test_special_codes_stay_distinct():
+    frame = table()
+    frame.loc[:2, "debt"] = [-9, 999, np.nan]
+    data = taken(frame, test_share=0, columns={"DEBT": {"special_codes": [-9, 999]}}).data
+    assert np.isnan(data.x[:3, 3]).all()
+    assert data.x[:3, 5:].tolist() == [[1, 0], [0, 1], [0, 0]]
+
+
+def test_every_dtype_gives_the_same_rows():
+    frame = table()
+    dressed = frame.assign(
+        income=frame["income"].map("${:,.2f}".format),
+        age=frame["age"].astype("Int64"),
+        job=frame["job"].astype("category"),
+        debt=frame["debt"].astype(object).where(frame["debt"].notna(), None),
+        noise=frame["noise"].astype("float64[pyarrow]"),
+        y=frame["y"].map({0: "0.0", 1: " 1"}),
+    )
+    assert taken(dressed).data.digest == taken(frame).data.digest
+
+
+def test_spellings_of_a_level_are_merged_or_pointed_out():
+    frame = table()
+    frame.loc[:2, "job"] = [" SALES ", "Sales.", "?"]
+    intake = taken(frame, test_share=0)
+    assert input_of(intake, "job").levels == ("Office", "Other", "Sales", "Sales.", "Self")
+    assert any("look-alike levels 'Sales', 'Sales.'" in note for note in intake.notes)
+
+
+def test_an_order_makes_thresholds():
+    order = ["Self", "Sales", "Other", "Office", "Not seen"]
+    frame = table()
+    declared = taken(frame, test_share=0, columns={"job": {"order": order}}).data
+    assert declared.x[:, 2].tolist() == frame["job"].map(order.index).tolist()
+    assert declared.schema.features[2].categories == 0
+    frame["job"] = pd.Categorical(frame["job"], order, ordered=True)
+    assert taken(frame, test_share=0).data.digest == declared.digest
+
+
+@pytest.mark.parametrize(
+    ("labels", "event", "classes"),
+    [
+        ((0.0, 1.0), None, ("0", "1")),
+        ((0, 1), "0.0", ("1", "0")),
+        (("yes", "no"), None, ("no", "yes")),
+        (("good", "bad"), None, ("good", "bad")),
+        (("good", "bad"), "GOOD", ("bad", "good")),
+        ((False, True), "1", ("False", "True")),
+    ],
+)
+def test_the_event_is_last_and_is_told_if_guessed(labels, event, classes):
+    frame = table()
+    intake = taken(frame.assign(y=frame["y"].map(dict(enumerate(labels)))), event=event)
+    assert intake.data.schema.target.classes == classes
+    assert any(f"event is y = '{classes[-1]}'" in note for note in intake.notes) == (event is None)
+
+
+def test_a_target_of_few_numbers_goes_either_way():
+    frame = table().assign(y=np.arange(ROWS) % 3 * 5)
+    assert taken(frame).data.schema.target.classes == ("0", "5", "10")
+    assert taken(frame, columns={"y": {"level": "interval"}}).data.schema.target.classes == ()
+    frame["y"] = np.arange(ROWS) % 20
+    assert taken(frame, columns={"y": {"level": "nominal"}}).data.schema.target.width == 20
+
+
+def test_rows_without_a_target_or_a_frequency_are_counted():
+    frame = table().assign(n=2.5).astype({"y": float})
+    frame.loc[:2, "y"], frame.loc[3, "n"] = np.nan, 0
+    intake = taken(frame, frequency="N")
+    assert intake.frame.index[0] == 4
+    assert intake.data.weight.sum() + intake.test.weight.sum() == 2.5 * (ROWS - 4)
+    assert "Left out 3 rows with no target." in intake.notes
+    assert "Left out 1 row with a frequency of 0." in intake.notes
+
+
+def test_the_latest_rows_test(random):
+    days = pd.Timestamp("2020-01-01") + pd.to_timedelta(random.permutation(ROWS), "D")
+    intake = taken(table().assign(when=days.strftime("%d/%m/%Y")), time="when")
+    assert days[intake.is_test].min() > days[~intake.is_test].max()
+    assert intake.is_test.sum() == 120
+
+
+def test_rows_that_share_any_id_stay_together():
+    frame = table().assign(a=np.arange(ROWS) // 3, b=2**60 + np.arange(ROWS) % 300)
+    intake = taken(frame, id=["a", "b"])
+    assert intake.is_test.sum() == 120
+    for name in ("a", "b"):
+        assert set(frame[name][intake.is_test]).isdisjoint(frame[name][~intake.is_test])
+
+
+def test_a_panel_is_split_by_time_unless_its_id_was_declared():
+    frame = table().assign(client_id=np.arange(ROWS) // 10, month=np.arange(ROWS) % 10)
+    assert set(frame["month"][taken(frame, time="month").is_test]) == {8, 9}
+    with pytest.raises(InputError, match="Remove --time"):
+        taken(frame, time="month", id=["client_id"])
+
+
+def changed(name, value, rows=3):
+    def change(frame):
+        frame[name] = frame[name].astype(object)
+        frame.loc[rows, name] = value
+        return frame
+
+    return change
+
+
+def same(frame):
+    return frame
+
+
+def ambiguous_dates(frame):
+    return frame.assign(d=[f"0{1 + row % 9}/02/2024" for row in range(ROWS)])
+
+
+def many_classes(frame):
+    return frame.assign(y=[f"c{row % 101}" for row in range(ROWS)])
+
+
+@pytest.mark.parametrize(
+    ("change", "values", "message"),
+    [
+        (same, {"target": "incom"}, "no column 'incom'.*Did you mean 'income'"),
+        (same, {"drop": ["jb"]}, "from --drop.*'job'"),
+        (same, {"columns": {"jb": {}}}, "no column 'jb'"),
+        (same, {"paper": {"variables": [["jb"]]}}, "'jb', which is not an input"),
+        (same, {"drop": ["job"], "keep": ["JOB"]}, "both --drop and --keep"),
+        (same, {"event": "2"}, "no level '2'"),
+        (same, {"target": "income", "prior": 0.1}, "Remove --prior"),
+        (same, {"target": "income", "event": "1"}, "no event"),
+        (same, {"frequency": "noise"}, "'noise', row .* not a frequency"),
+        (same, {"time": "debt"}, "each row needs one"),
+        (same, {"columns": {"job": {"monotone": "increasing"}}}, "'job' is nominal"),
+        (same, {"target": "job", "columns": {"age": {"monotone": "increasing"}}}, "two classes"),
+        (same, {"columns": {"job": {"level": "interval"}}}, "not a number"),
+        (same, {"columns": {"job": {"level": "ordinal"}}}, "under order"),
+        (same, {"columns": {"job": {"order": ["Self"]}}}, "not in the column's order"),
+        (same, {"columns": {"age": {"level": "binary"}}}, "more than two values"),
+        (same, {"columns": {"age": {"level": "date"}}}, "not a date"),
+        (changed("y", 7), {}, "only one row: '7'"),
+        (changed("y", 1, slice(None)), {}, "only one class"),
+        (changed("income", "about 5"), {}, r"'income', row 4 \(index 3\): 'about 5' is not a n"),
+        (changed("income", "unknown", slice(0, 300)), {}, "'unknown' is not a number"),
+        (ambiguous_dates, {"time": "d"}, "'d', row 1 .* ambiguous date"),
+        (ambiguous_dates, {"keep": ["d"]}, "ambiguous date"),
+        (many_classes, {}, "101 classes, and the limit is 100"),
+        (lambda frame: frame.assign(age=frame["age"].map("{} kg".format)), {}, "kg' is not a n"),
+        (lambda frame: frame[:9], {}, "9 rows .* at least 10"),
+        (lambda frame: frame[["y"]].assign(c=1), {}, "no usable input .'c': constant"),
+        (lambda frame: frame.rename(columns={"age": "job"}), {}, "duplicate name, 'job'"),
+    ],
+)
+def test_refusals(change, values, message):
+    with pytest.raises(InputError, match=message) as refusal:
+        taken(change(table()), **values)
+    assert "\n" not in str(refusal.value)
+
+
+def test_a_fault_in_a_column_that_is_not_used_is_no_fault():
+    frame = changed("income", "about 5")(ambiguous_dates(table()))
+    assert len(taken(frame, drop=["income"]).data.schema.inputs) == 4
+
+
+def test_too_many_levels():
+    frame = pd.DataFrame({"x": np.arange(100_001), "y": np.arange(100_001) % 2})
+    with pytest.raises(InputError, match="limit is 100,000"):
+        taken(frame, test_share=0, columns={"x": {"level": "nominal"}})
+
+
+def test_estimators_get_the_same_rows_as_train():
+    frame = table()
+    with warnings.catch_warnings(action="error"):
+        data = take_in_arrays(frame.drop(columns="y"), frame["y"], None, BINARY, make_settings())
+    assert data.digest == taken(frame, test_share=0).data.digest
+    assert len(take_in_arrays(frame[:1], np.ones(1), None, BINARY, make_settings())) == 1
+
+
+def test_estimators_drop_nothing_but_warn():
+    frame = table().assign(id=range(ROWS), empty=None)
+    with pytest.warns(DataWarning, match="'y' .gives the target away.*'id' .named like an ID"):
+        data = take_in_arrays(frame, frame["y"], np.arange(ROWS) % 4, BINARY, make_settings())
+    assert data.x.shape == (450, 8)
+
+
+def test_the_settings_file_repeats_the_roles():
+    frame = table().assign(**{'odd "name".\n': range(ROWS), "n": 2, "same": 1})
+    settings = make_settings(
+        {"target": "Y", "frequency": "n", "columns": {"AGE": {"special_codes": [18]}}}
+    )
+    text = settings_text(inspect_table(frame, settings)[0], settings)
+    again = make_settings(tomllib.loads(text))
+    assert take_in(frame, again).data.digest == take_in(frame, settings).data.digest
+    assert column(take_in(frame, again.model_copy(update={"drop": ["job"]})), "job").role != "input"
