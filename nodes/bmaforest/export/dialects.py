@@ -9,12 +9,13 @@ from bmaforest.errors import InputError
 from bmaforest.export.literals import exact_arithmetic
 from bmaforest.export.names import NameRules
 from bmaforest.export.plan import Language
+from bmaforest.export.prediction import Arithmetic
 
 _ANY_LENGTH = 1_000_000
 _ISO_DATE = "'____-__-__%'"
 
 
-class Dialect(ABC):
+class Dialect(Arithmetic, ABC):
     """Methods take SQL expressions and give one, unless their argument is a value."""
 
     language: Language
@@ -40,9 +41,6 @@ class Dialect(ABC):
         ]
         return " || ".join(spelt) or "''"
 
-    def number(self, value: float) -> str:
-        return repr(value)
-
     def exact(self, value: float) -> str:
         """A number to compare with, where the last bit decides."""
         return self.number(value)
@@ -50,18 +48,6 @@ class Dialect(ABC):
     def one_of_many(self, constant: str) -> str:
         """A constant in the trees of a large forest."""
         return constant
-
-    def greatest(self, terms: Sequence[str]) -> str:
-        return f"greatest({', '.join(terms)})"
-
-    def least(self, terms: Sequence[str]) -> str:
-        return f"least({', '.join(terms)})"
-
-    def exp(self, exponent: str) -> str:
-        return f"exp({exponent})"
-
-    def power(self, base: str, exponent: float) -> str:
-        return base if exponent == 1 else f"power({base}, {self.number(exponent)})"
 
     def upper(self, text: str, *, ascii_only: bool) -> str:
         """`level_key` folds A to Z alone."""
@@ -112,10 +98,8 @@ class SQLite(Dialect):
         if len(terms) > (most := self._MAX_ARGUMENTS):
             starts = range(0, len(terms), most)
             return self.greatest([self.greatest(terms[start : start + most]) for start in starts])
-        return f"max({', '.join(terms)})" if len(terms) > 1 else terms[0]
-
-    def least(self, terms: Sequence[str]) -> str:
-        return f"min({', '.join(terms)})"
+        # With one argument, max is the aggregate.
+        return super().greatest(terms) if len(terms) > 1 else terms[0]
 
     def upper(self, text: str, *, ascii_only: bool) -> str:
         return f"upper({text})"
@@ -140,6 +124,7 @@ class DuckDB(Dialect):
     language = Language("DuckDB", 400_000, NameRules(_ANY_LENGTH))
     # DuckDB sets no limit, but plans slowly beyond this.
     max_columns = 2000
+    greatest_function, least_function = "greatest", "least"
     float_type = "DOUBLE"
     infinity = "'Infinity'::DOUBLE"
 
@@ -169,6 +154,7 @@ class DuckDB(Dialect):
 class PostgreSQL(Dialect):
     language = Language("PostgreSQL", 1_000_000, NameRules(63, identity=str))
     max_columns = 1600
+    greatest_function, least_function = "greatest", "least"
     float_type = "float8"
     infinity = "'Infinity'::float8"
     fence = "OFFSET 0"

@@ -2,24 +2,32 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 from bmaforest.model.forest import Forest
 from bmaforest.model.link import Link
 
 
-class Arithmetic(Protocol):
+class Arithmetic:
     """How a language writes what the link needs, beyond + - * and /."""
 
-    def number(self, value: float) -> str: ...
+    greatest_function = "max"
+    least_function = "min"
+    power_form = "power({}, {})"
 
-    def greatest(self, terms: Sequence[str]) -> str: ...
+    def number(self, value: float) -> str:
+        return repr(value)
 
-    def least(self, terms: Sequence[str]) -> str: ...
+    def greatest(self, terms: Sequence[str]) -> str:
+        return f"{self.greatest_function}({', '.join(terms)})"
 
-    def exp(self, exponent: str) -> str: ...
+    def least(self, terms: Sequence[str]) -> str:
+        return f"{self.least_function}({', '.join(terms)})"
 
-    def power(self, base: str, exponent: float) -> str: ...
+    def exp(self, exponent: str) -> str:
+        return f"exp({exponent})"
+
+    def power(self, base: str, exponent: float) -> str:
+        return base if exponent == 1 else self.power_form.format(base, self.number(exponent))
 
 
 @dataclass(frozen=True)

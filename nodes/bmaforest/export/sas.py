@@ -10,7 +10,7 @@ from bmaforest.export.branching import Cases, Condition, Outcome
 from bmaforest.export.literals import exact_arithmetic
 from bmaforest.export.names import NameRules, one_line, unused_prefix
 from bmaforest.export.plan import Language, Plan, Reading, table_parts
-from bmaforest.export.prediction import link_steps
+from bmaforest.export.prediction import Arithmetic, link_steps
 from bmaforest.export.spellings import spellings
 from bmaforest.model import columns
 from bmaforest.model.contents import Contents
@@ -44,21 +44,8 @@ def to_sas(model: Contents, table: str, reasons: int = 0, ids: Sequence[str] = (
     return "\n".join(step.lines(".".join([*library, member]), scored)) + "\n"
 
 
-class _Arithmetic:
-    def number(self, value: float) -> str:
-        return repr(value)
-
-    def greatest(self, terms: Sequence[str]) -> str:
-        return f"max({', '.join(terms)})"
-
-    def least(self, terms: Sequence[str]) -> str:
-        return f"min({', '.join(terms)})"
-
-    def exp(self, exponent: str) -> str:
-        return f"exp({exponent})"
-
-    def power(self, base: str, exponent: float) -> str:
-        return base if exponent == 1 else f"{base} ** {exponent!r}"
+class _Arithmetic(Arithmetic):
+    power_form = "{} ** {}"
 
 
 class _DataStep:

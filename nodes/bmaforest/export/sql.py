@@ -85,7 +85,7 @@ def _add_reasons(query: Query, plan: Plan, write: Dialect) -> dict[str, str]:
             },
             drop={f"units_{stem}" for stem in tags},
         )
-    formulas = {}
+    formulas: dict[str, str] = {}
     for rank in range(1, plan.reasons + 1):
         name, amount = "CAST(NULL AS text)", f"CAST(NULL AS {write.float_type})"
         if rank in ranks:

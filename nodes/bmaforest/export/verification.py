@@ -13,6 +13,8 @@ from bmaforest.errors import DataWarning, InputError
 from bmaforest.export.dialects import DIALECTS, Dialect
 from bmaforest.export.plan import Plan, check_size
 from bmaforest.export.sql import to_sql
+from bmaforest.model.columns import WARNING
+from bmaforest.model.score_table import SHORT_LINE
 from bmaforest.model.scorer import Model
 from bmaforest.settings.tables import DecimalMark
 from bmaforest.tables.cells import cell_text, parse_dates, parse_numbers
@@ -55,6 +57,8 @@ def verify(model: Model, dialect: str, frame: pd.DataFrame, reasons: int = 0) ->
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DataWarning)
         expected = model.score(frame, reasons=reasons)
+    # That a line of the file was short is nothing that a table can tell.
+    expected[WARNING] = expected[WARNING].replace(SHORT_LINE, "")
     sql = to_sql(model, dialect, _TABLE, reasons)
     run = _run_in_sqlite if dialect == "sqlite" else _run_in_duckdb
     found = run(sql, _typed_table(plan, frame), write).set_axis(list(plan.outputs), axis=1)
@@ -104,7 +108,7 @@ def _typed(cells: pd.Series, column: Input, schema: Schema, decimal: DecimalMark
 
 def _run_in_sqlite(sql: str, table: pd.DataFrame, write: Dialect) -> pd.DataFrame:
     with closing(sqlite3.connect(":memory:")) as connection:
-        connection.execute(f"CREATE TABLE {_TABLE} ({', '.join(map(write.name, table))})")
+        connection.execute(f"CREATE TABLE {_TABLE} ({', '.join(map(write.name, table.columns))})")
         insert = f"INSERT INTO {_TABLE} VALUES ({', '.join('?' * table.shape[1])})"
         connection.executemany(insert, table.astype(object).to_numpy().tolist())
         return pd.DataFrame(connection.execute(sql).fetchall())
