@@ -97,8 +97,10 @@ def _may_share_a_row(splits: _Splits, child: int, other: int, top: int) -> bool:
     """False if the step into `child` contradicts one on the way from `top` down to `other`."""
     node = splits.parent[child]
     went_left = child == splits.left[node]
-    while (above := splits.parent[other]) != top:
-        other_left, other = other == splits.left[above], above
+    above = other
+    while splits.parent[above] != top:
+        below, above = above, np.int64(splits.parent[above])
+        other_left = below == splits.left[above]
         if splits.feature[above] != splits.feature[node]:
             continue
         if splits.missing_left[node] == went_left and splits.missing_left[above] == other_left:

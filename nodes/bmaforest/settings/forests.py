@@ -1,11 +1,27 @@
 """Settings of the `accurate` and `compact` presets."""
 
+from pydantic import Field
+
 from bmaforest.settings.group import Group
+
+MAX_COMPACT_LEAVES = 16
 
 
 class AccurateSettings(Group):
     """A large forest, shrunk, weighted and calibrated out of bag."""
 
+    shrinkage: bool = Field(
+        True, description="Shrink each deep tree's leaves toward their ancestors."
+    )
+    chains: bool = Field(
+        True, description="Grow half the trees in chains, each on the errors of those before it."
+    )
+    calibration: bool = Field(True, description="Calibrate the predictions out of bag.")
+
 
 class CompactSettings(Group):
     """A few small trees, chosen from a pool and refitted together."""
+
+    leaves: int = Field(
+        MAX_COMPACT_LEAVES, ge=2, le=MAX_COMPACT_LEAVES, description="Most leaves in a tree."
+    )
