@@ -12,6 +12,8 @@ from numpy.typing import ArrayLike
 from bmaforest.arrays import Floats
 from bmaforest.pages import formats
 
+_OVERHANG = 0.25
+
 
 @dataclass(frozen=True)
 class Axis:
@@ -51,10 +53,11 @@ def fit_scale(axis: Axis, values: ArrayLike, most_ticks: int = 6) -> Scale:
     step = _round_step((high - low) / (most_ticks - 1))
     if axis.style in ("whole", "date"):
         step = max(step, 1.0)
-    first, last = math.floor(low / step + 1e-6), math.ceil(high / step - 1e-6)
+    # Data that passes a tick only slightly does not earn another whole step.
+    first, last = math.floor(low / step + _OVERHANG), math.ceil(high / step - _OVERHANG)
     spots = [index * step for index in range(first, max(last, first + 1) + 1)]
     ticks = tuple((spot, _tick_label(axis, spot, step)) for spot in spots)
-    return Scale(spots[0], spots[-1], ticks)
+    return Scale(min(spots[0], low), max(spots[-1], high), ticks)
 
 
 def _round_step(least: float) -> float:
@@ -74,4 +77,6 @@ def _tick_label(axis: Axis, value: float, step: float) -> str:
         return formats.count(value / 1e6) + "M"
     if value and step >= 1e4:
         return formats.count(value / 1e3) + "k"
-    return formats.fixed(value, max(0, places))
+    # Four digits go without a comma, as they are often years.
+    label = formats.fixed(value, max(0, places))
+    return label.replace(",", "") if abs(value) < 1e4 else label

@@ -149,7 +149,7 @@ def _colour(series: Series, index: int) -> str:
 def _draw(canvas: Canvas, series: Series, index: int, x: Floats, y: Floats, floor: float) -> None:
     colour = _colour(series, index)
     if series.mark == "bars":
-        width = min(36.0, 0.7 * float(np.abs(np.diff(x)).min(initial=100)))
+        width = min(36.0, 0.7 * float(np.abs(np.diff(x[np.isfinite(x)])).min(initial=100)))
         for spot, level in _finite(x, y):
             top, height = min(level, floor), abs(floor - level)
             canvas.add("rect", x=spot - width / 2, y=top, width=width, height=height, fill=colour)

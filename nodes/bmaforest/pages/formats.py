@@ -31,15 +31,24 @@ def percent(value: float | None, places: int = 1) -> str:
     return fixed(100 * value, places) + "%"
 
 
-def number(value: float | None, digits: int = 4) -> str:
-    """For a figure of any size: that many significant digits, but never fewer than the units."""
+def number(value: float | None, beside: float | None = None) -> str:
+    """For a figure of any size: four significant digits, but never fewer than the units.
+
+    `beside` is a figure whose decimal places to use instead.
+    """
     if value is None or not math.isfinite(value):
         return UNKNOWN
-    if value == 0:
+    size = abs(beside if beside and math.isfinite(beside) else value)
+    if size == 0:
         return "0"
-    if not 1e-5 <= abs(value) < 1e12:
-        return f"{value:.{digits - 1}e}".replace("-", "−")
-    return fixed(value, max(0, digits - 1 - math.floor(math.log10(abs(value)))))
+    if not 1e-5 <= size < 1e12:
+        return f"{value:.3e}".replace("-", "−")
+    return fixed(value, max(0, 3 - math.floor(math.log10(size))))
+
+
+def amount(value: float) -> str:
+    """A figure that the user gave, in full."""
+    return f"{value:z,.10g}".replace("-", "−")
 
 
 def signed(text: str) -> str:
@@ -51,8 +60,8 @@ def p_value(value: float | None) -> str:
     return "<0.001" if value is not None and value < 0.001 else fixed(value)
 
 
-def counted(amount: float, noun: str) -> str:
-    return f"{count(amount)} {noun}{'' if round(amount) == 1 else 's'}"
+def counted(many: float, noun: str) -> str:
+    return f"{count(many)} {noun}{'' if round(many) == 1 else 's'}"
 
 
 def listed(names: Sequence[str], most: int = 6) -> str:

@@ -34,6 +34,7 @@ def _environment(package: str) -> Environment:
         "whole": formats.count,
         "percent": formats.percent,
         "number": formats.number,
+        "amount": formats.amount,
         "signed": formats.signed,
         "p_value": formats.p_value,
         "counted": formats.counted,

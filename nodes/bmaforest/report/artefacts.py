@@ -4,7 +4,7 @@ They hold row numbers, outcomes and scores, but never the inputs or IDs of users
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -12,18 +12,17 @@ import numpy as np
 import pandas as pd
 
 from bmaforest.arrays import Integers
-from bmaforest.diagram.tree import plain_link
 from bmaforest.diagram.weights import Branches
 from bmaforest.model.columns import prediction_columns
-from bmaforest.pages.formats import count, fixed, visible
+from bmaforest.pages.formats import count, visible
 from bmaforest.report.effects import split_importances
 from bmaforest.report.exhibits import bag_source, method_exhibits
 from bmaforest.report.held_out import held_out, table_positions
 from bmaforest.report.paper_exhibits import surrogate_exhibits
 from bmaforest.report.plots import performance_charts
 from bmaforest.report.sheets import Exhibits
-from bmaforest.report.tree_picture import tree_picture
-from bmaforest.report.tree_words import rules_text
+from bmaforest.report.tree_picture import IN_A_FILE, tree_picture
+from bmaforest.report.tree_words import WordedTree, worded_tree
 from bmaforest.report.weight_table import weight_chart, weight_sheet
 from bmaforest.run import TrainingRun
 from bmaforest.tables.output import write_chunks
@@ -44,9 +43,9 @@ def write_run_artefacts(run: TrainingRun, folder: str | os.PathLike[str]) -> Non
     importance = pd.DataFrame(map(asdict, ranked), columns=["name", "trees", "splits", "relative"])
     write_chunks([importance], folder / "importance.csv")
     charts = {**performance_charts(judged, judged.predictions), "weights": weight_chart(run)}
-    _write_exhibits(Exhibits("", [weight_sheet(run)], charts), folder)
+    _write_exhibits(Exhibits([weight_sheet(run)], charts), folder)
     _write_exhibits(method_exhibits(run), folder)
-    _write_text(_all_rules(run), folder / "rules.txt")
+    _write_text(_rules(run, range(len(run.fit.forest.trees))), folder / "rules.txt")
 
 
 def write_branch_artefacts(run: TrainingRun, index: int, folder: str | os.PathLike[str]) -> None:
@@ -59,9 +58,8 @@ def write_branch_artefacts(run: TrainingRun, index: int, folder: str | os.PathLi
         selection = details.trees[index].selection
         offered = list(selection.variables)
         if selection.tree is not None:
-            title, scale = f"Selection tree {index + 1}", plain_link(schema.target).scale
-            text = rules_text(title, schema, selection.tree, scale)
-            _write_text(text, folder / "selection_rules.txt")
+            selecting = WordedTree(f"Selection tree {index + 1}", schema, selection.tree)
+            _write_text(selecting.text(), folder / "selection_rules.txt")
         if details.shadows:
             _write_exhibits(surrogate_exhibits(run, details, index), folder)
     variables = {
@@ -69,11 +67,8 @@ def write_branch_artefacts(run: TrainingRun, index: int, folder: str | os.PathLi
         "split_on": [int(source in used) for source in offered],
     }
     write_chunks([pd.DataFrame(variables)], folder / "variables.csv")
-    is_small = tree.leaf_count <= MAX_LEAVES_IN_WORDS
-    rules = _tree_rules(run, index) if is_small else _too_many(tree.leaf_count)
-    _write_text(rules, folder / "rules.txt")
-    picture = tree_picture(f"Tree {index + 1}", schema, tree, forest.link.scale)
-    _write_text(picture, folder / "tree.svg")
+    _write_text(_rules(run, [index]), folder / "rules.txt")
+    _write_text(tree_picture(worded_tree(run, index), IN_A_FILE), folder / "tree.svg")
 
 
 def _row_numbers(run: TrainingRun) -> Integers:
@@ -115,21 +110,11 @@ def _write_bags(run: TrainingRun, folder: Path) -> None:
     write_chunks([table], folder / ("bags.csv" if is_small else "bags.parquet"))
 
 
-def _all_rules(run: TrainingRun) -> str:
-    trees = run.fit.forest.trees
-    if (leaves := sum(tree.leaf_count for tree in trees)) > MAX_LEAVES_IN_WORDS:
-        return _too_many(leaves)
-    return "\n".join(_tree_rules(run, index) for index in range(len(trees)))
-
-
-def _tree_rules(run: TrainingRun, index: int) -> str:
-    forest = run.fit.forest
-    title = f"Tree {index + 1}, weight {fixed(forest.weights[index], 6)}"
-    return rules_text(title, run.model.schema, forest.trees[index], forest.link.scale)
-
-
-def _too_many(leaves: int) -> str:
-    return f"{count(leaves)} leaves are too many to read. model.bmaf holds every tree.\n"
+def _rules(run: TrainingRun, indices: Sequence[int]) -> str:
+    leaves = sum(run.fit.forest.trees[index].leaf_count for index in indices)
+    if leaves > MAX_LEAVES_IN_WORDS:
+        return f"{count(leaves)} leaves are too many to read. model.bmaf holds every tree.\n"
+    return "\n".join(worded_tree(run, index).text() for index in indices)
 
 
 def _write_exhibits(exhibits: Exhibits, folder: Path) -> None:

@@ -28,18 +28,19 @@ def brf_exhibits(run: TrainingRun, inclusion: Floats) -> Exhibits:
     ]
     likely = int(np.count_nonzero(inclusion > 0.5))
     words = (
-        f"Of {formats.counted(len(order), 'input')}, {formats.count(likely)} more likely "
-        f"{'matters' if likely == 1 else 'matter'} than not. These probabilities guided the splits."
+        f"The probability of mattering is above one half for {formats.count(likely)} of the "
+        f"{formats.counted(len(order), 'input')}. These probabilities guided the splits."
     )
     if effect_trees := figures.get("effect_trees"):
         words += (
             f" The first {formats.counted(effect_trees, 'tree')} hold smooth effects that add up, "
-            "and the others are averaged. Leaf values are scaled so that all weights are equal."
+            "and the others are averaged."
         )
     return Exhibits(
-        words,
         [Sheet("inclusion", "", ranking), _sampler_sheet(run), *_coverage_sheets(run)],
         {"inclusion": bar_chart("Posterior probability of inclusion", Axis("", 0, 1), bars)},
+        "Posterior",
+        words,
     )
 
 
@@ -68,7 +69,7 @@ def _coverage_sheets(run: TrainingRun) -> list[Sheet]:
         covered.append(np.average((low <= test.y) & (test.y <= high), weights=test.weight))
         widths.append(np.average(high - low, weights=test.weight))
     fields = [
-        Field("level", "Interval's level", INTERVAL_LEVELS, formats.percent),
+        Field("level", "Interval", [formats.percent(level, 0) for level in INTERVAL_LEVELS]),
         Field("covered", "Rows inside it", covered, formats.percent),
         Field("mean_width", "Mean width", widths, formats.number),
     ]

@@ -21,7 +21,6 @@ from bmaforest.run import TrainingRun
 from bmaforest.runners import worker_count
 from bmaforest.seeds import derived_seed, stream
 from bmaforest.tables.dataset import Dataset
-from bmaforest.tables.sampling import hold_out
 
 FOREST = "random forest"
 BOOSTING = "gradient boosting"
@@ -93,17 +92,16 @@ def train_challengers(run: TrainingRun) -> Challengers:
 
 
 def _capped(data: Dataset, most: int, seed: int) -> Dataset:
+    """Exactly `most` rows, with each class in proportion and none left out."""
     if len(data) <= most:
         return data
-    left_out = hold_out(
-        1 - most / len(data),
-        stream(seed, "challenger rows"),
-        rows=len(data),
-        classes=data.y if data.schema.target.classes else None,
-        group=None,
-        time=None,
-    )
-    return data.take(np.logical_not(left_out))
+    order = stream(seed, "challenger rows").permutation(len(data))
+    strata = data.y[order] if data.schema.target.classes else np.zeros(len(data))
+    turn = np.empty(len(data))
+    for stratum in np.unique(strata):
+        members = strata == stratum
+        turn[members] = np.linspace(0, 1, np.count_nonzero(members), endpoint=False)
+    return data.take(np.sort(order[np.argsort(turn, kind="stable")[:most]]))
 
 
 def _varying(x: Floats) -> Integers:

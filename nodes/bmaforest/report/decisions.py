@@ -45,7 +45,7 @@ def cutoff_table(outcome: Floats, score: Floats, weight: Floats, profit: Profit)
     spread = np.quantile(score, 1 - np.array(_DEPTHS), weights=weight, method="inverted_cdf")
     always = {0.5, profit.break_even or 0.5}
     cutoffs = {_rounded_down(value) for value in spread} | always
-    table = {}
+    table: dict[float, Cutoff] = {}
     # Of cut-offs that flag the same rows, one is enough.
     for cutoff in sorted(cutoffs, reverse=True):
         row = at_cutoff(outcome, score, weight, cutoff, profit)

@@ -4,6 +4,7 @@ import numpy as np
 from markupsafe import Markup
 
 from bmaforest.pages import formats
+from bmaforest.pages.canvas import text_width
 from bmaforest.pages.charts import Axis, Bar, Series, bar_chart, line_chart
 from bmaforest.report.effects import MAX_SHUFFLED, Dependence, Effects
 from bmaforest.tables.schema import Target
@@ -37,11 +38,13 @@ def dependence_charts(effects: Effects, target: Target) -> list[Markup]:
 
 def _dependence_chart(dependence: Dependence, axis: Axis, outputs: dict[int, str]) -> Markup:
     column, grid, means = dependence.column, dependence.grid, dependence.means
-    if not len(grid) and len(outputs) == 1:
+    widest = max(text_width(name, 11) + 12 for name in ("", *dependence.named))
+    if not len(grid) and (len(outputs) == 1 or widest * len(means) > _WIDTH - 80):
+        title = f"{column.name}: {outputs[-1]}" if outputs[-1] else column.name
         spell = formats.percent if axis.style == "percent" else formats.number
         by_level = zip(dependence.named, means[:, -1], strict=True)
         bars = [Bar(name, mean, spell(mean)) for name, mean in by_level]
-        return bar_chart(column.name, axis, bars, _WIDTH, dots=True)
+        return bar_chart(title, axis, bars, _WIDTH, dots=True)
     if not len(grid):
         steps, levels = np.arange(len(means)), Axis(names=dependence.named)
         dots = [Series(name, steps, means[:, at], "dots") for at, name in outputs.items()]

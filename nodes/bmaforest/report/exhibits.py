@@ -16,7 +16,7 @@ def method_exhibits(run: TrainingRun) -> Exhibits:
         return paper_exhibits(run, details)
     if run.fit.posterior is not None:
         return brf_exhibits(run, run.fit.posterior.inclusion)
-    return Exhibits()
+    return Exhibits([], {})
 
 
 def bag_source(run: TrainingRun) -> Callable[[int], Flags] | None:

@@ -18,6 +18,13 @@ class Measure:
     least: float = 0.0
     most: float = math.inf
 
+    def spell_change(self, change: float, figure: float) -> str:
+        """With a sign, and as precise as the figure that changed."""
+        has_any_size = self.spell is formats.number
+        return formats.signed(
+            formats.number(change, figure) if has_any_size else self.spell(change)
+        )
+
 
 _FOUR_PLACES = partial(formats.fixed, places=4)
 CLASS_MEASURES = (

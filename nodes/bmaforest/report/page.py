@@ -18,8 +18,8 @@ from bmaforest.report.findings import Findings, gather_findings
 from bmaforest.report.measures import deciding_measures, measures
 from bmaforest.report.paper_exhibits import shadow_roc
 from bmaforest.report.segments import segment_column
-from bmaforest.report.tree_picture import drawn_depth, tree_picture
-from bmaforest.report.tree_words import LeafRule, readable_rules, value_meaning
+from bmaforest.report.tree_picture import ON_A_PAGE, drawn_depth, tree_picture
+from bmaforest.report.tree_words import LeafRule, WordedTree, worded_tree
 from bmaforest.report.weight_table import heaviest_first, weight_chart, weight_sheet
 from bmaforest.run import TrainingRun
 from bmaforest.settings import Settings
@@ -28,7 +28,6 @@ from bmaforest.tables.intake import Intake
 from bmaforest.tables.names import quoted
 from bmaforest.writing import replacing
 
-MAX_COLUMNS_LISTED = 200
 MAX_RULES_LISTED = 64
 # Of a forest too large to read, a few trees show what the rest are like.
 SAMPLE_TREES = 3
@@ -37,9 +36,7 @@ SHADOWS_DRAWN = 6
 
 @dataclass(frozen=True)
 class _ShownTree:
-    number: int
-    weight: float
-    leaves: int
+    words: WordedTree
     is_cut: bool
     picture: Markup
     rules: list[LeafRule]
@@ -59,10 +56,6 @@ def check(intake: Intake, settings: Settings) -> None:
 
 def write_report(run: TrainingRun, challengers: Challengers, path: str | os.PathLike[str]) -> None:
     findings, target = gather_findings(run, challengers), run.model.schema.target
-    # Of very many columns, those that were set aside or are in doubt matter most.
-    columns = run.intake.columns
-    if len(columns) > MAX_COLUMNS_LISTED:
-        columns = tuple(sorted(columns, key=lambda one: (one.role == "input", not one.suspect)))
     page = render(
         "bmaforest.report",
         "report.html",
@@ -76,11 +69,9 @@ def write_report(run: TrainingRun, challengers: Challengers, path: str | os.Path
         deciding=deciding_measures(target),
         off_bands=failing(findings.bands),
         off_segments=failing([segment.calibration for segment in findings.segments]),
-        columns=columns[:MAX_COLUMNS_LISTED],
         weights=weight_sheet(run),
         method=method_exhibits(run),
         trees=_shown_trees(run),
-        leaf_meaning=value_meaning(target, run.fit.forest.link.scale),
         pictures=_pictures(run, findings, challengers),
     )
     with replacing(path) as scratch:
@@ -97,13 +88,14 @@ def _pictures(run: TrainingRun, findings: Findings, challengers: Challengers) ->
         if name in (run.fit.weighting, "equal", *challengers.predictions)
     }
     shadowed = heaviest_first(run) if isinstance(details, Branches) and details.shadows else []
-    has_profit = run.settings.report.profit.break_even is not None
     return {
         "headline": plots.headline_chart(findings.comparison, measures(target)[0]),
         "diagram": diagram_picture(run, findings),
         "performance": list(plots.performance_charts(judged, drawn).values()),
         "calibration": plots.calibration_charts(findings.bands, judged),
-        "cutoffs": plots.cutoff_charts(findings.cutoffs, has_profit) if findings.cutoffs else [],
+        "cutoffs": plots.cutoff_charts(judged, run.settings.report.profit)
+        if target.classes
+        else [],
         "weights": weight_chart(run),
         "shadows": [
             chart
@@ -116,18 +108,14 @@ def _pictures(run: TrainingRun, findings: Findings, challengers: Challengers) ->
 
 
 def _shown_trees(run: TrainingRun) -> list[_ShownTree]:
-    forest, schema, order = run.fit.forest, run.model.schema, heaviest_first(run)
-    shown = []
-    for index in order if len(order) <= MAX_COMPACT_TREES else order[:SAMPLE_TREES]:
-        tree, scale = forest.trees[index], forest.link.scale
-        shown.append(
-            _ShownTree(
-                index + 1,
-                forest.weights[index],
-                tree.leaf_count,
-                drawn_depth(tree) < tree.depth,
-                tree_picture(f"Tree {index + 1}", schema, tree, scale),
-                readable_rules(schema, tree, scale) if tree.leaf_count <= MAX_RULES_LISTED else [],
-            )
+    order = heaviest_first(run)
+    shown = order if len(order) <= MAX_COMPACT_TREES else order[:SAMPLE_TREES]
+    return [
+        _ShownTree(
+            words,
+            drawn_depth(words.tree, ON_A_PAGE) < words.tree.depth,
+            tree_picture(words, ON_A_PAGE),
+            words.rules() if words.tree.leaf_count <= MAX_RULES_LISTED else [],
         )
-    return shown
+        for words in (worded_tree(run, index) for index in shown)
+    ]

@@ -26,7 +26,7 @@ def paper_exhibits(run: TrainingRun, branches: Branches) -> Exhibits:
     charts = {
         file: line_chart(
             f"{label} by base, weighting {name}",
-            Axis("Base, on a ratio scale of its logarithm", names=labels),
+            Axis("The bases tried, evenly spaced", names=labels),
             Axis(label),
             [
                 Series(f"The base used, {_base(curve.base)}", used, values[used], "dots", colour=1),
@@ -50,10 +50,11 @@ def paper_exhibits(run: TrainingRun, branches: Branches) -> Exhibits:
     )
     chosen = "had the lowest validation loss" if run.settings.paper.base == "auto" else "was given"
     return Exhibits(
-        f"Under {name}, a tree's weight is proportional to base^(−SBC). A base of 1 gives equal "
-        f"weights, and e the exact posterior. The base {_base(curve.base)} {chosen}.",
         [base_sheet, *([_shadow_sheet(run, branches)] if branches.shadows else [])],
         charts,
+        "Base and surrogates" if branches.shadows else "Base",
+        f"Under {name}, a tree's weight is proportional to base^(−SBC). A base of 1 gives equal "
+        f"weights, and e the exact posterior. The base {_base(curve.base)} {chosen}.",
     )
 
 
@@ -148,7 +149,7 @@ def surrogate_exhibits(run: TrainingRun, branches: Branches, index: int) -> Exhi
         Field("validation_loss", "", network.validation_curve.tolist()),
     ]
     sheets = [Sheet("surrogate_training_curve", "", curve), _search_sheet(shadow)]
-    return Exhibits("", [*sheets, *_weight_sheets(run, shadow)], charts)
+    return Exhibits([*sheets, *_weight_sheets(run, shadow)], charts)
 
 
 def _search_sheet(shadow: Shadow) -> Sheet:

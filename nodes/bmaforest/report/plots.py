@@ -10,10 +10,11 @@ from bmaforest.pages import formats
 from bmaforest.pages.calibration import Band
 from bmaforest.pages.charts import Axis, Bar, Series, bar_chart, line_chart
 from bmaforest.report.comparison import Comparison
-from bmaforest.report.decisions import Cutoff
+from bmaforest.report.decisions import at_cutoff
 from bmaforest.report.held_out import HeldOut
 from bmaforest.report.measures import Measure
 from bmaforest.report.ranking import Ranking
+from bmaforest.settings.report import Profit
 from bmaforest.tables.schema import Target
 
 ROC_AXES = (Axis("1 − specificity", 0, 1), Axis("Sensitivity", 0, 1))
@@ -140,22 +141,23 @@ def _error_spread(judged: HeldOut) -> Markup:
     return line_chart("Spread of the errors", across, Axis("Share", 0, style="percent"), [bars])
 
 
-def cutoff_charts(cutoffs: Sequence[Cutoff], has_profit: bool) -> list[Markup]:
-    def series(name: str, figure: str) -> Series:
-        values = [getattr(row, figure) for row in cutoffs]
-        return Series(name, [row.cutoff for row in cutoffs], values, "line-dots")
+def cutoff_charts(judged: HeldOut, profit: Profit) -> list[Markup]:
+    outcome, score = judged.outcome, judged.predicted[:, -1]
+    cutoffs = np.union1d(np.linspace(0, score.max(), 60), np.quantile(score, np.linspace(0, 1, 30)))
+    rows = [at_cutoff(outcome, score, judged.weight, cutoff, profit) for cutoff in cutoffs]
 
-    across = Axis("Cut-off", 0)
-    rates = [series(name.title(), name) for name in ("sensitivity", "specificity", "precision")]
+    def figures(name: str) -> Floats:
+        return np.array([getattr(row, name) for row in rows])
+
+    across, names = Axis("Cut-off", 0), ("sensitivity", "specificity", "precision")
+    rates = [Series(name.title(), cutoffs, figures(name)) for name in names]
     first = line_chart("Rates by cut-off", across, Axis("Rate", 0, 1, "percent"), rates)
-    if has_profit:
-        profit = [series("", "profit")]
-        return [first, line_chart("Profit by cut-off", across, Axis("Profit per row"), profit)]
-    passed = Series(
-        "", [1 - row.flagged for row in cutoffs], [row.missed_rate for row in cutoffs], "line-dots"
-    )
-    share, rate = (
-        Axis("Share of rows passed", 0, 1, "percent"),
-        Axis("Event rate", 0, None, "percent"),
-    )
+    if (even := profit.break_even) is not None:
+        earned = figures("profit")
+        marker = Series("Break-even probability", [even, even], [min(earned), max(earned)], "guide")
+        curves = [Series("", cutoffs, earned), marker]
+        return [first, line_chart("Profit by cut-off", across, Axis("Profit per row"), curves)]
+    passed = Series("", 1 - figures("flagged"), figures("missed_rate"))
+    share = Axis("Share of rows passed", 0, 1, "percent")
+    rate = Axis("Event rate", 0, style="percent")
     return [first, line_chart("Event rate among the rows passed", share, rate, [passed])]

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib import metadata
+from pathlib import Path
 
 import tomli_w
 
@@ -35,8 +36,9 @@ def recipe(run: TrainingRun) -> Recipe:
         "MLflow run": origin.mlflow_run_id,
         "Software": _software(),
     }
-    # A name that starts with a dash would be read as an option.
-    table = f"./{run.source}" if run.source.startswith("-") else run.source
+    # A source without an ending is a description. One with a dash would be read as an option.
+    table = run.source if Path(run.source).suffix else "FILE"
+    table = f"./{table}" if table.startswith("-") else table
     return Recipe(
         shlex.join(["bmaforest", "train", table, "--config", "settings.toml"]),
         tomli_w.dumps(settings.model_dump(mode="json", exclude=unread, exclude_none=True)),

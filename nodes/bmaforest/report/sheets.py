@@ -1,7 +1,7 @@
 """A table that is both printed in the report and kept as a CSV file."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from markupsafe import Markup
@@ -48,6 +48,7 @@ class Sheet:
 class Exhibits:
     """What a method has to show of its own workings. The charts go by their files' names."""
 
+    sheets: Sequence[Sheet]
+    charts: dict[str, Markup]
+    heading: str = ""
     words: str = ""
-    sheets: Sequence[Sheet] = ()
-    charts: dict[str, Markup] = field(default_factory=dict)

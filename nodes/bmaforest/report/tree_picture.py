@@ -1,35 +1,45 @@
 """A tree from left to right. Each box names the condition that leads into it."""
 
 import textwrap
+from dataclasses import dataclass
 
 import numpy as np
 from markupsafe import Markup
 
-from bmaforest.model.link import Scale
 from bmaforest.model.rules import branch_condition
 from bmaforest.model.tree import Tree
 from bmaforest.pages.canvas import text_width
 from bmaforest.pages.formats import count, counted
 from bmaforest.report.boxes import Box, draw_boxes
-from bmaforest.report.tree_words import value_in_words
-from bmaforest.tables.schema import Schema
+from bmaforest.report.tree_words import WordedTree
 
-MAX_DEPTH = 6
-MAX_TIPS = 32
-_PAGE_WIDTH, _GAP, _WIDEST_BOX = 992, 14, 230
+_PAGE_WIDTH, _GAP, _NARROWEST_BOX, _WIDEST_BOX = 992, 14, 129, 230
 
 
-def drawn_depth(tree: Tree) -> int:
-    """As deep as fits a page. A tree that must be cut anyway is cut where it is still small."""
+@dataclass(frozen=True)
+class Room:
+    """The largest tree that is drawn whole."""
+
+    depth: int
+    leaves: int
+
+
+ON_A_PAGE = Room(depth=6, leaves=32)
+IN_A_FILE = Room(depth=12, leaves=128)
+
+
+def drawn_depth(tree: Tree, room: Room) -> int:
+    """A tree that must be cut anyway is cut where it is still small."""
     tips = 1 + np.cumsum([len(nodes) for nodes in tree.generations()[1:]]) // 2
-    if len(tips) <= MAX_DEPTH and tree.leaf_count <= MAX_TIPS:
+    if len(tips) <= room.depth and tree.leaf_count <= room.leaves:
         return len(tips)
-    return min(MAX_DEPTH, int(np.count_nonzero(tips <= MAX_TIPS // 2)))
+    return min(room.depth, int(np.count_nonzero(tips <= room.leaves // 2)))
 
 
-def tree_picture(title: str, schema: Schema, tree: Tree, scale: Scale) -> Markup:
-    depth = drawn_depth(tree)
-    width = min(_WIDEST_BOX, (_PAGE_WIDTH + _GAP) / (depth + 1) - _GAP)
+def tree_picture(worded: WordedTree, room: Room) -> Markup:
+    schema, tree = worded.schema, worded.tree
+    depth = drawn_depth(tree, room)
+    width = float(np.clip((_PAGE_WIDTH + _GAP) / (depth + 1) - _GAP, _NARROWEST_BOX, _WIDEST_BOX))
     leaves_below = tree.sum_upward(1.0 * tree.is_leaf)
     strength = tree.value.max(axis=1)
     shown = strength[np.concatenate(tree.generations()[: depth + 1])]
@@ -39,8 +49,8 @@ def tree_picture(title: str, schema: Schema, tree: Tree, scale: Scale) -> Markup
     tips: list[int] = []
 
     def place(node: int, column: int, condition: str) -> Box:
-        value = value_in_words(tree.value[node], schema.target, scale)
-        figures = [f"{value}  n={count(tree.count[node])}"]
+        value = worded.value(node)
+        figures = [f"{value} · n={count(tree.count[node])}"]
         children = []
         if tree.is_leaf[node] or column == depth:
             row = float(len(tips))
@@ -59,7 +69,7 @@ def tree_picture(title: str, schema: Schema, tree: Tree, scale: Scale) -> Markup
         return box
 
     place(0, 0, "All rows")
-    return draw_boxes(title, arrows, boxes, width, _GAP)
+    return draw_boxes(worded.title, arrows, boxes, width, _GAP)
 
 
 def _two_lines(text: str, room: float) -> list[str]:

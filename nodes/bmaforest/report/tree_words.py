@@ -1,15 +1,19 @@
 """One tree of a run as rules that people can read: conditions, rows, and what the leaf says."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
-from bmaforest.arrays import Floats
-from bmaforest.model.link import Scale
 from bmaforest.model.rules import leaf_rules
 from bmaforest.model.tree import Tree
 from bmaforest.pages import formats
-from bmaforest.tables.schema import Schema, Target
+from bmaforest.run import TrainingRun
+from bmaforest.tables.schema import Schema
+
+# The trees of these presets add up to a prediction, and none gives one by itself.
+ADDING_PRESETS = ("compact", "brf")
 
 
 @dataclass(frozen=True)
@@ -19,42 +23,65 @@ class LeafRule:
     value: str
 
 
-def readable_rules(schema: Schema, tree: Tree, scale: Scale) -> list[LeafRule]:
-    return [
-        LeafRule(
-            rule.conditions,
-            float(tree.count[rule.node]),
-            value_in_words(tree.value[rule.node], schema.target, scale),
-        )
-        for rule in leaf_rules(schema, tree)
-    ]
+@dataclass(frozen=True, eq=False)
+class WordedTree:
+    """holds: whether a node's value is the tree's own prediction, or its part of a sum."""
+
+    title: str
+    schema: Schema
+    tree: Tree
+    holds: Literal["prediction", "part"] = "prediction"
+
+    @property
+    def meaning(self) -> str:
+        target = self.schema.target
+        if not target.classes:
+            lead = (
+                "what the tree adds to the predicted" if self.holds == "part" else "the predicted"
+            )
+            return f"{lead} {target.name}"
+        if target.task == "multiclass" and self.holds == "part":
+            return "the class whose log-odds the tree raises most, and by how much"
+        if target.task == "multiclass":
+            return "the leading class and its share"
+        lead = "what the tree adds to the log-odds" if self.holds == "part" else "the share"
+        return f"{lead} of {target.name} = {target.classes[-1]}"
+
+    def value(self, node: int) -> str:
+        values, classes = self.tree.value[node], self.schema.target.classes
+        largest = int(np.argmax(values))
+        if self.holds == "part":
+            figure = formats.signed(formats.number(values[largest], self._size))
+        elif classes:
+            figure = formats.percent(values[largest])
+        else:
+            figure = formats.number(values[largest], self._size)
+        return f"{classes[largest]} {figure}" if len(values) > 1 else figure
+
+    def rules(self) -> list[LeafRule]:
+        return [
+            LeafRule(rule.conditions, float(self.tree.count[rule.node]), self.value(rule.node))
+            for rule in leaf_rules(self.schema, self.tree)
+        ]
+
+    def text(self) -> str:
+        lines = [self.title, f"Each rule ends in {self.meaning}.", ""]
+        for rule in self.rules():
+            conditions = [f"({one})" if " or " in one else one for one in rule.conditions]
+            lines.append("IF   " + ("\nAND  ".join(conditions) or "any row"))
+            lines.append(f"THEN {rule.value}  [{formats.counted(rule.rows, 'training row')}]\n")
+        return "\n".join(lines) + "\n"
+
+    @cached_property
+    def _size(self) -> float:
+        """All of a tree's values get the same decimal places. Log-odds get three."""
+        return 1.0 if self.schema.target.classes else float(np.abs(self.tree.value).max())
 
 
-def rules_text(title: str, schema: Schema, tree: Tree, scale: Scale) -> str:
-    lines = [title, f"Each rule ends in {value_meaning(schema.target, scale)}.", ""]
-    for rule in readable_rules(schema, tree, scale):
-        conditions = [f"({one})" if " or " in one else one for one in rule.conditions]
-        lines.append("IF   " + ("\nAND  ".join(conditions) or "any row"))
-        lines.append(f"THEN {rule.value}  [{formats.counted(rule.rows, 'training row')}]\n")
-    return "\n".join(lines) + "\n"
-
-
-def value_in_words(value: Floats, target: Target, scale: Scale) -> str:
-    """Of many classes, the one that the node favours most."""
-    largest = int(np.argmax(value))
-    spell = {"probability": formats.percent, "log-odds": _log_odds, "value": formats.number}[scale]
-    figure = spell(float(value[largest]))
-    return f"{target.classes[largest]} {figure}" if len(value) > 1 else figure
-
-
-def value_meaning(target: Target, scale: Scale) -> str:
-    if scale == "value":
-        return f"the tree's value for {target.name}"
-    unit = "share" if scale == "probability" else "log-odds term"
-    if target.task == "multiclass":
-        return f"the leading class and its {unit}"
-    return f"the {unit} of {target.name} = {target.classes[-1]}"
-
-
-def _log_odds(value: float) -> str:
-    return formats.signed(formats.fixed(value))
+def worded_tree(run: TrainingRun, index: int) -> WordedTree:
+    tree, weight = run.fit.forest.trees[index], run.fit.forest.weights[index]
+    leaves = f"{formats.count(tree.leaf_count)} {'leaf' if tree.leaf_count == 1 else 'leaves'}"
+    title = f"Tree {index + 1}: weight {formats.fixed(weight, 4)}, {leaves}"
+    if run.settings.preset in ADDING_PRESETS:
+        return WordedTree(title, run.model.schema, replace(tree, value=weight * tree.value), "part")
+    return WordedTree(title, run.model.schema, tree)

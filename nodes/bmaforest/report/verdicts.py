@@ -1,6 +1,10 @@
 """The comparison in words: against the challengers, and whether weighting helped."""
 
-from bmaforest.pages.formats import count, listed, signed
+from dataclasses import astuple
+
+import numpy as np
+
+from bmaforest.pages.formats import count, listed
 from bmaforest.report.challengers import Challengers
 from bmaforest.report.comparison import Comparison, Entrant
 from bmaforest.report.measures import deciding_measures
@@ -45,12 +49,16 @@ def weighting_verdict(run: TrainingRun, comparison: Comparison) -> str:
     others, saved = comparison.of_kind("weighting"), comparison.saved
     if len(run.fit.forest.trees) == 1:
         return "There is one tree, so nothing to weight."
+    if not others and saved.name == "equal":
+        return "The trees have equal weights."
     if not others:
         return f"Only the weighting {saved.name} was evaluated on these rows."
     if saved.name == "equal":
         if better := [other.name for other in others if other.standing == "behind"]:
             return f"The trees have equal weights. Weighting by {listed(better)} did better."
         return "The trees have equal weights, and no other weighting did clearly better."
+    if np.ptp(run.fit.forest.weights) == 0:
+        return f"Weighting changed nothing: {saved.name} gave every tree the same weight."
     plain = next((other for other in others if other.name == "equal"), others[0])
     return (
         f"{_WEIGHTING[plain.standing]} Against {plain.name} weights, {saved.name} changed "
@@ -62,7 +70,7 @@ def lead_in_words(other: Entrant, target: Target) -> str:
     """Such as "the RMSE by −1.2 (−2.0 to −0.3)"."""
     parts = []
     for measure in deciding_measures(target):
-        lead = other.leads[measure.key]
-        value, low, high = (signed(measure.spell(end)) for end in (lead.value, lead.low, lead.high))
+        lead, figure = other.leads[measure.key], other.figures[measure.key].value
+        value, low, high = (measure.spell_change(end, figure) for end in astuple(lead))
         parts.append(f"the {measure.label} by {value} ({low} to {high})")
     return listed(parts)

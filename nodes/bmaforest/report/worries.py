@@ -1,4 +1,4 @@
-"""What a validator should look at first. Each rule gives at most one worry."""
+"""What a validator should look at first."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,12 +7,13 @@ from typing import Literal
 import numpy as np
 
 from bmaforest.pages.calibration import Band, failing
-from bmaforest.pages.formats import count, counted, listed, percent
+from bmaforest.pages.formats import count, counted, listed, number, percent
 from bmaforest.report.comparison import Comparison
 from bmaforest.report.effects import Effects
 from bmaforest.report.held_out import HeldOut
 from bmaforest.report.measures import measures
 from bmaforest.report.segments import Segment
+from bmaforest.report.verdicts import lead_in_words
 from bmaforest.run import TrainingRun
 
 FEW_TRAINING_EVENTS = 100
@@ -20,7 +21,8 @@ FEW_HELD_OUT_EVENTS = 50
 DOMINANT_WEIGHT = 0.9
 NEARLY_PERFECT = 0.995
 OVERFIT_ROC_GAP = 0.03
-OVERFIT_RMSE_RATIO = 1.15
+OVERFIT_RMSE_SHARE = 0.15
+CROWDED_SCORE = 0.5
 
 
 @dataclass(frozen=True)
@@ -45,8 +47,10 @@ def find_worries(
         *_no_skill(run, comparison),
         *_too_few(run, judged),
         *_overfitting(run, judged, comparison),
+        *_beaten(run, comparison),
         *_dominant_tree(run),
-        *_miscalibration(bands, segments),
+        *_crowded_score(judged),
+        *_miscalibration(run, bands, segments),
         *(Worry("watch", "From training.", warning) for warning in run.fit.warnings),
     ]
     return sorted(worries, key=lambda worry: worry.level != "bad")
@@ -132,20 +136,45 @@ def _overfitting(run: TrainingRun, judged: HeldOut, comparison: Comparison) -> I
     if judged.kind in (inside, "training"):
         return
     fitted, held = parts[inside][headline.key], comparison.saved.figures[headline.key]
+    # Both figures carry sampling error, which shrinks with the root of their rows.
+    chance = (held.high - held.low) / 2 * np.sqrt(1 + len(judged.data) / parts[inside]["rows"])
     if headline.key == "auc":
-        is_overfitted = fitted > max(held.value + OVERFIT_ROC_GAP, held.high)
+        is_overfitted = fitted - held.value > max(OVERFIT_ROC_GAP, chance)
     else:
-        is_overfitted = fitted < min(held.value / OVERFIT_RMSE_RATIO, held.low)
+        is_overfitted = held.value - fitted > max(OVERFIT_RMSE_SHARE * held.value, chance)
     if is_overfitted:
         where = "on the training rows" if inside == "train" else "out of bag"
-        later = ", unless the later rows have drifted" if run.model.schema.time else ""
+        drift = ", or later rows have drifted" if run.model.schema.time else ""
         yield Worry(
             "watch",
-            "Overfitting.",
+            "Possible overfitting.",
             f"The {headline.label} is {headline.spell(fitted)} {where} but "
-            f"{headline.spell(held.value)} on the {judged.kind} rows. The model has learned some "
-            f"noise{later}; expect the second figure.",
+            f"{headline.spell(held.value)} on the {judged.kind} rows, a wider gap than chance "
+            f"usually leaves. The model may have learned noise{drift}.",
         )
+
+
+def _beaten(run: TrainingRun, comparison: Comparison) -> Iterator[Worry]:
+    if better := [one for one in comparison.of_kind("challenger") if one.standing == "behind"]:
+        headline = measures(run.model.schema.target)[0]
+        pick = max if headline.higher_is_better else min
+        best = pick(better, key=lambda one: one.figures[headline.key].value)
+        is_small = run.settings.preset in ("paper", "compact")
+        yield Worry(
+            "watch",
+            "An ordinary model does better.",
+            f"Using this model in place of {best.name} changes "
+            f"{lead_in_words(best, run.model.schema.target)}."
+            + " If a large forest will do, try preset accurate."
+            * is_small,
+        )
+
+
+def _crowded_score(judged: HeldOut) -> Iterator[Worry]:
+    place = np.unique(judged.predicted[:, -1], return_inverse=True)[1]
+    if (share := np.bincount(place, judged.weight).max() / judged.weight.sum()) > CROWDED_SCORE:
+        words = f"{percent(share, 0)} of the rows get one and the same score, and are not ranked."
+        yield Worry("watch", "Coarse scores.", words)
 
 
 def _dominant_tree(run: TrainingRun) -> Iterator[Worry]:
@@ -159,13 +188,19 @@ def _dominant_tree(run: TrainingRun) -> Iterator[Worry]:
         )
 
 
-def _miscalibration(bands: list[Band], segments: list[Segment]) -> Iterator[Worry]:
+def _miscalibration(
+    run: TrainingRun, bands: list[Band], segments: list[Segment]
+) -> Iterator[Worry]:
     if off := failing(bands):
+        # With many rows a trifling gap is significant too, so the reader is given its size.
+        worst = max(off, key=lambda band: abs(band.observed - band.predicted))
+        spell = percent if run.model.schema.target.classes else number
         yield Worry(
             "watch",
             "Poor calibration.",
             f"In {count(len(off))} of {counted(len(bands), 'score band')}, outcomes differ from "
-            "predictions by more than chance. Recalibrate before taking scores at face value.",
+            f"predictions by more than chance: at worst, {spell(worst.observed)} observed against "
+            f"{spell(worst.predicted)} predicted.",
         )
     off = failing([segment.calibration for segment in segments])
     if names := [segment.name for segment in segments if segment.calibration in off]:

@@ -1,0 +1,27 @@
+"""Trained runs that the report's tests share."""
+
+from functools import cache
+
+from made_up import table, trained
+
+SCRIPT, FORMULA, MATHS = "<script>", "=1+1", "$x_1$"
+IMAGE = '<img src="x" onerror="document.title=1">'
+
+
+def quick(frame, **values):
+    """Without surrogates, which most tests have no use for."""
+    return trained(frame, **{"weighting": "sbc-tree", **values})
+
+
+@cache
+def paper_run(task):
+    return trained(table(task, 1000), trees=3, paper={"max_hidden": 2, "restarts": 1})
+
+
+@cache
+def run_with_odd_names(task):
+    frame = table(task, 1000).rename(columns={"income": SCRIPT, "debt": MATHS, "age": FORMULA})
+    frame["job"] = frame["job"].replace({"Sales": IMAGE, "Self": "{{ 7 * 7 }}"})
+    frame["y"] = frame["y"].replace({"middle": "</svg>"}) if task == "multiclass" else frame["y"]
+    paper = {"max_hidden": 2, "restarts": 1, "variables": [[SCRIPT, MATHS, FORMULA, "job"]] * 2}
+    return trained(frame, paper=paper, report={"segment": "job"})
