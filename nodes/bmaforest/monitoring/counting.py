@@ -57,13 +57,11 @@ def count_table(
     tallies: dict[str, Tally] = {}
     notes: dict[str, None] = {}
     undated = 0
-    timeline = Timeline(settings)
+    timeline = Timeline(name, settings)
     for frame in _slices(chunks, max(1, MOST_ENCODED_CELLS // len(model.schema.features))):
-        periods, names = np.zeros(len(frame), dtype=np.intp), [name]
-        if settings.time:
-            periods, names = timeline.periods_of(frame)
+        periods, names = timeline.periods_of(frame)
         chunk = _score(model, frame)
-        undated += np.count_nonzero(periods == NO_PERIOD)
+        undated += int(np.count_nonzero(periods == NO_PERIOD))
         for position, period in enumerate(names):
             rows = np.flatnonzero((periods == position) & (chunk.frequency > 0))
             if len(rows):
@@ -143,18 +141,22 @@ def _tally(baseline: Baseline, chunk: _Chunk, rows: Integers) -> Tally:
     frequency = chunk.frequency[rows]
     known = rows[~np.isnan(chunk.y[rows])]
     outcomes = Outcomes(chunk.y[known], chunk.scores[known], chunk.frequency[known])
+
+    def counts(bins: Integers, shares: tuple[float, ...]) -> Floats:
+        return np.bincount(bins, frequency, len(shares)).astype(np.float64)
+
     return Tally(
         rows=len(rows),
         weight=float(frequency.sum()),
         squared_weight=float(np.square(frequency).sum()),
         has_fractions=not np.array_equal(frequency, np.rint(frequency)),
         inputs={
-            bins.source: np.bincount(chunk.bins[bins.source][rows], frequency, len(bins.shares))
+            bins.source: counts(chunk.bins[bins.source][rows], bins.shares)
             for bins in baseline.inputs
             if bins.source in chunk.bins
         },
         scores={
-            at: np.bincount(ranges(bins.edges, chunk.scores[rows, at]), frequency, len(bins.shares))
+            at: counts(ranges(bins.edges, chunk.scores[rows, at]), bins.shares)
             for at, bins in enumerate(baseline.scores)
         },
         unseen={

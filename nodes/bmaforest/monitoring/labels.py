@@ -4,7 +4,7 @@ import math
 from datetime import date, timedelta
 
 from bmaforest.model import columns
-from bmaforest.pages.formats import number, percent
+from bmaforest.pages.formats import percent
 from bmaforest.tables.schema import Input, Target, number_text
 
 MISSING = "(missing)"
@@ -53,11 +53,13 @@ def _distinct_texts(values: list[float], as_dates: bool) -> list[str]:
     if as_dates and all(math.floor(value) in _DAYS for value in values):
         return [(_EPOCH + timedelta(math.floor(value))).isoformat() for value in values]
     for digits in range(4, 18):
-        texts = [_trimmed(number(value, digits)) for value in values]
+        texts = [_rounded(value, digits) for value in values]
         if len(set(texts)) == len(set(values)):
             break
     return texts
 
 
-def _trimmed(text: str) -> str:
-    return text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text
+def _rounded(value: float, digits: int) -> str:
+    """To that many significant digits, but never fewer than the units."""
+    is_whole = 10 ** (digits - 1) <= abs(value) < 1e15
+    return (f"{value:,.0f}" if is_whole else f"{value:z,.{digits}g}").replace("-", "−")

@@ -20,7 +20,7 @@ from bmaforest.pages.frame import render
 from bmaforest.writing import replacing
 
 # What the page shows at most. summary.json has every input in every period.
-MOST_PERIODS = 12
+MOST_PERIODS = 8
 MOST_INPUTS = 60
 MOST_CHARTS = 6
 MOST_BINS = 30

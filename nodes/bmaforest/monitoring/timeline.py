@@ -21,17 +21,21 @@ _EPOCH = date(1970, 1, 1).toordinal()
 
 
 class Timeline:
-    """Cuts one table by its time column. A chunk that shows the order of day and month settles
-    it for the chunks that follow."""
+    """Cuts one table by its time column. Without one, the table is a period of its own name.
 
-    def __init__(self, settings: MonitoringSettings) -> None:
-        self._settings = settings
+    A chunk that shows the order of day and month settles it for the chunks that follow.
+    """
+
+    def __init__(self, table: str, settings: MonitoringSettings) -> None:
+        self._table, self._settings = table, settings
         self._order = settings.reading.date_order
 
     def periods_of(self, frame: pd.DataFrame) -> tuple[Integers, list[str]]:
         """Each row's position among the periods' names, or NO_PERIOD where the column is empty."""
         settings = self._settings
-        cells = frame.iloc[:, Names(frame.columns.tolist()).require(str(settings.time), "--time")]
+        if not settings.time:
+            return np.zeros(len(frame), dtype=np.intp), [self._table]
+        cells = frame.iloc[:, Names(frame.columns.tolist()).require(settings.time, "--time")]
         if settings.every == "value":
             codes, values = distinct(cells)
             names = [cell_text(value) for value in values]

@@ -126,7 +126,7 @@ def _period_axis(monitoring: Monitoring) -> Axis:
 
 def short_names(names: list[str]) -> list[str]:
     """Long names without the words that start them all: "loans_eu_2024-01" is "2024-01"."""
-    while len(names) > 1 and max(map(len, names)) > 10:
+    while len(names) > 1 and max(map(len, names)) > 8:
         heads, tails = zip(*(_first_word(name) for name in names), strict=True)
         if len(set(heads)) > 1 or not all(tails) or heads[0][0].isdigit():
             break
