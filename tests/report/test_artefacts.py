@@ -56,6 +56,29 @@ def test_a_bag_holds_the_rows_that_grew_its_tree(most_cells, tmp_path, monkeypat
         assert frame["y"].iloc[inside].mean() == pytest.approx(tree.value[0, 0])
 
 
+def test_of_too_many_bags_the_heaviest_trees_are_listed(tmp_path, monkeypatch):
+    monkeypatch.setattr(artefacts, "MAX_BAG_CELLS", 8 * 480)
+    run = trained(table(), preset="accurate", trees=40)
+    write_run_artefacts(run, tmp_path)
+    bags = pd.read_csv(tmp_path / "bags.csv", index_col="row")
+    heaviest = pd.read_csv(tmp_path / "weights.csv")["tree"][:8]
+    assert set(bags) == {f"tree_{number}" for number in heaviest}
+    for number in heaviest:
+        assert bags[f"tree_{number}"].sum() == run.fit.forest.trees[number - 1].count[0]
+
+
+def test_the_printed_parts_of_a_compact_forest_add_up_to_its_prediction(tmp_path):
+    frame = table("regression")[["job", "y"]]
+    run = trained(frame, preset="compact", trees=3)
+    write_run_artefacts(run, tmp_path)
+    text = (tmp_path / "rules.txt").read_text(encoding="utf-8").replace("−", "-")
+    parts = [
+        float(part) for rule, part in re.findall(r"IF (.*)\nTHEN (\S+)", text) if "Self" in rule
+    ]
+    predicted = run.model.score(pd.DataFrame({"job": ["Self"]}))["P_y"].item()
+    assert run.model.forest.bias[0] + sum(parts) == pytest.approx(predicted, abs=0.02)
+
+
 def test_the_surrogate_can_be_rebuilt_from_its_files(tmp_path):
     frame = table()
     run = trained(frame, paper={"variables": [["age", "noise"]], "max_hidden": 2, "restarts": 1})

@@ -88,6 +88,16 @@ def test_brf_shows_inclusion_and_its_samplers(test_share, tmp_path):
     assert ranked["inclusion_probability"].is_monotonic_decreasing
 
 
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize(
+    ("preset", "trees", "heading"), [("accurate", 40, "Kinds of tree"), ("compact", 3, "The prior")]
+)
+def test_the_larger_presets_show_their_workings(task, preset, trees, heading, tmp_path):
+    words = written(trained(table(task, 300), preset=preset, trees=trees), tmp_path)
+    assert heading in words
+    assert "out-of-bag" in words
+
+
 @pytest.fixture(scope="module")
 def browser():
     sync_api = pytest.importorskip("playwright.sync_api")

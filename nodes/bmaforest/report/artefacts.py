@@ -16,21 +16,24 @@ from bmaforest.diagram.weights import Branches
 from bmaforest.model.columns import prediction_columns
 from bmaforest.pages.formats import count, visible
 from bmaforest.report.effects import split_importances
-from bmaforest.report.exhibits import bag_source, method_exhibits
+from bmaforest.report.exhibits import method_exhibits
 from bmaforest.report.held_out import held_out, table_positions
 from bmaforest.report.paper_exhibits import surrogate_exhibits
 from bmaforest.report.plots import performance_charts
 from bmaforest.report.sheets import Exhibits
 from bmaforest.report.tree_picture import IN_A_FILE, tree_picture
 from bmaforest.report.tree_words import WordedTree, worded_tree
-from bmaforest.report.weight_table import weight_chart, weight_sheet
+from bmaforest.report.weight_table import heaviest_first, weight_chart, weight_sheet
 from bmaforest.run import TrainingRun
 from bmaforest.tables.output import write_chunks
 
 # Rules take some 200 bytes a leaf. Past this, the model file is the record of the trees.
 MAX_LEAVES_IN_WORDS = 10_000
-# Past this many rows times trees, bags go in Parquet, at one bit each.
-MAX_BAG_CELLS_IN_CSV = 2_000_000
+# In rows times trees. Past the first, bags go in Parquet, at one bit each. Past the second, only
+# the heaviest trees' bags are listed.
+MAX_BAG_CELLS_IN_CSV = 500_000
+MAX_BAG_CELLS = 30_000_000
+FEWEST_BAGS = 5
 _ROWS_PER_CHUNK = 100_000
 
 
@@ -99,14 +102,16 @@ def _scores(run: TrainingRun) -> Iterator[pd.DataFrame]:
 
 def _write_bags(run: TrainingRun, folder: Path) -> None:
     """For each training row, 1 where it is in that tree's bag and 0 where it is out of bag."""
-    if (bag := bag_source(run)) is None:
+    if run.settings.preset not in ("paper", "accurate"):
         return
     training = np.flatnonzero(run.scoring.partitions["train"])
-    trees = range(len(run.fit.forest.trees))
+    trees = np.sort(heaviest_first(run)[: max(FEWEST_BAGS, MAX_BAG_CELLS // len(training))])
     is_small = len(training) * len(trees) <= MAX_BAG_CELLS_IN_CSV
-    kind = np.uint8 if is_small else np.bool_
-    bags = {f"tree_{index + 1}": bag(index)[training].astype(kind) for index in trees}
-    table = pd.DataFrame({"row": _row_numbers(run)[training], **bags})
+    bags = np.zeros((len(trees), len(run.intake.data)), np.uint8 if is_small else np.bool_)
+    for members, index in zip(bags, trees.tolist(), strict=True):
+        members[run.fit.details.bag(index)] = 1
+    table = pd.DataFrame(bags[:, training].T, columns=[f"tree_{index + 1}" for index in trees])
+    table.insert(0, "row", _row_numbers(run)[training])
     write_chunks([table], folder / ("bags.csv" if is_small else "bags.parquet"))
 
 

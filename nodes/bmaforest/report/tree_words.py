@@ -12,9 +12,6 @@ from bmaforest.pages import formats
 from bmaforest.run import TrainingRun
 from bmaforest.tables.schema import Schema
 
-# The trees of these presets add up to a prediction, and none gives one by itself.
-ADDING_PRESETS = ("compact", "brf")
-
 
 @dataclass(frozen=True)
 class LeafRule:
@@ -25,37 +22,43 @@ class LeafRule:
 
 @dataclass(frozen=True, eq=False)
 class WordedTree:
-    """holds: whether a node's value is the tree's own prediction, or its part of a sum."""
+    """holds: what a node's value is. A "prediction" is the tree's own. A "shift" is that less the
+    forest's bias. A "part" includes the tree's weight, so that the forest's parts add up.
+    """
 
     title: str
     schema: Schema
     tree: Tree
-    holds: Literal["prediction", "part"] = "prediction"
+    holds: Literal["prediction", "shift", "part"] = "prediction"
 
     @property
     def meaning(self) -> str:
         target = self.schema.target
-        if not target.classes:
-            lead = (
-                "what the tree adds to the predicted" if self.holds == "part" else "the predicted"
-            )
-            return f"{lead} {target.name}"
-        if target.task == "multiclass" and self.holds == "part":
-            return "the class whose log-odds the tree raises most, and by how much"
         if target.task == "multiclass":
-            return "the leading class and its share"
-        lead = "what the tree adds to the log-odds" if self.holds == "part" else "the share"
-        return f"{lead} of {target.name} = {target.classes[-1]}"
+            return {
+                "prediction": "the leading class and its share",
+                "shift": "the class whose share the tree raises most, and by how much",
+                "part": "the class whose log-odds the tree raises most, and by how much",
+            }[self.holds]
+        subject = f"the predicted {target.name}"
+        if target.classes:
+            unit = "log-odds" if self.holds == "part" else "share"
+            subject = f"the {unit} of {target.name} = {target.classes[-1]}"
+        lead = {
+            "prediction": "",
+            "shift": "how far the tree moves ",
+            "part": "what the tree adds to ",
+        }
+        return lead[self.holds] + subject
 
     def value(self, node: int) -> str:
         values, classes = self.tree.value[node], self.schema.target.classes
         largest = int(np.argmax(values))
-        if self.holds == "part":
-            figure = formats.signed(formats.number(values[largest], self._size))
-        elif classes:
+        if classes and self.holds != "part":
             figure = formats.percent(values[largest])
         else:
             figure = formats.number(values[largest], self._size)
+        figure = figure if self.holds == "prediction" else formats.signed(figure)
         return f"{classes[largest]} {figure}" if len(values) > 1 else figure
 
     def rules(self) -> list[LeafRule]:
@@ -82,6 +85,7 @@ def worded_tree(run: TrainingRun, index: int) -> WordedTree:
     tree, weight = run.fit.forest.trees[index], run.fit.forest.weights[index]
     leaves = f"{formats.count(tree.leaf_count)} {'leaf' if tree.leaf_count == 1 else 'leaves'}"
     title = f"Tree {index + 1}: weight {formats.fixed(weight, 4)}, {leaves}"
-    if run.settings.preset in ADDING_PRESETS:
-        return WordedTree(title, run.model.schema, replace(tree, value=weight * tree.value), "part")
-    return WordedTree(title, run.model.schema, tree)
+    if run.settings.preset in ("paper", "accurate"):
+        is_shift = run.fit.forest.bias.any()
+        return WordedTree(title, run.model.schema, tree, "shift" if is_shift else "prediction")
+    return WordedTree(title, run.model.schema, replace(tree, value=weight * tree.value), "part")

@@ -51,6 +51,8 @@ def weighting_verdict(run: TrainingRun, comparison: Comparison) -> str:
         return "There is one tree, so nothing to weight."
     if not others and saved.name == "equal":
         return "The trees have equal weights."
+    if saved.name == "refit":
+        return "The trees were fitted together, so there is no plain average to compare with."
     if not others:
         return f"Only the weighting {saved.name} was evaluated on these rows."
     if saved.name == "equal":

@@ -20,8 +20,9 @@ FEW_TRAINING_EVENTS = 100
 FEW_HELD_OUT_EVENTS = 50
 DOMINANT_WEIGHT = 0.9
 NEARLY_PERFECT = 0.995
-OVERFIT_ROC_GAP = 0.03
-OVERFIT_RMSE_SHARE = 0.15
+# Gaps that matter, beyond what chance explains.
+OVERFIT_ROC_GAP = 0.02
+OVERFIT_RMSE_SHARE = 0.05
 CROWDED_SCORE = 0.5
 
 
@@ -139,9 +140,9 @@ def _overfitting(run: TrainingRun, judged: HeldOut, comparison: Comparison) -> I
     # Both figures carry sampling error, which shrinks with the root of their rows.
     chance = (held.high - held.low) / 2 * np.sqrt(1 + len(judged.data) / parts[inside]["rows"])
     if headline.key == "auc":
-        is_overfitted = fitted - held.value > max(OVERFIT_ROC_GAP, chance)
+        is_overfitted = fitted - held.value > chance + OVERFIT_ROC_GAP
     else:
-        is_overfitted = held.value - fitted > max(OVERFIT_RMSE_SHARE * held.value, chance)
+        is_overfitted = held.value - fitted > chance + OVERFIT_RMSE_SHARE * held.value
     if is_overfitted:
         where = "on the training rows" if inside == "train" else "out of bag"
         drift = ", or later rows have drifted" if run.model.schema.time else ""
