@@ -1,23 +1,28 @@
 """Running the commands as a user does, against real servers that the tests share."""
 
 import atexit
+import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from urllib.parse import quote
 
 import httpx
+import psutil
 
 from bmaforest_flows.servers.processes import Service
 
 COMMAND_SECONDS = 900
+# A shell tells its background jobs to ignore Ctrl-C, and their children inherit that.
+HEEDS_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
 
 _session = ExitStack()
 atexit.register(_session.close)
@@ -26,6 +31,7 @@ atexit.register(_session.close)
 def clean_environment(home):
     """The developer's own servers must never be reached."""
     kept = {k: v for k, v in os.environ.items() if not k.startswith(("PREFECT_", "MLFLOW_"))}
+    kept |= {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
     return {**kept, "PREFECT_HOME": str(home), "OMP_NUM_THREADS": "1"}
 
 
@@ -71,6 +77,45 @@ def eventually(condition, seconds=300):
     return value
 
 
+@contextmanager
+def program(*words, environment, cwd):
+    """`python -m` with these words, in a process group that ends with the block."""
+    with tempfile.TemporaryFile() as log:
+        process = subprocess.Popen(
+            [sys.executable, "-m", *map(str, words)],
+            env=environment,
+            cwd=cwd,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+        try:
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+            log.seek(0)
+            print(log.read().decode(errors="replace")[-3000:])
+
+
+def all_gone(processes):
+    def is_gone(process):
+        try:
+            return process.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    return all(map(is_gone, processes))
+
+
+def answers(url):
+    try:
+        return httpx.get(url, trust_env=False).is_success
+    except httpx.HTTPError:
+        return False
+
+
 class Project:
     """A user's folder. With `fresh`, nothing is set up: no server, and no database."""
 
@@ -86,9 +131,12 @@ class Project:
                 (self.folder / "mlruns").mkdir()
                 shutil.copy(empty_store(), self.folder / "mlruns")
 
-    def start(self, *words, **environment):
+    def start(self, *words, before=None, **environment):
+        """`before` is Python code to run in the command's process first, to arrange a fault."""
+        main = "import sys; from bmaforest_flows.cli import main; sys.exit(main())"
+        program = ["-c", f"{before}\n{main}"] if before else ["-m", "bmaforest_flows"]
         return subprocess.Popen(
-            [sys.executable, "-m", "bmaforest_flows", *map(str, words)],
+            [sys.executable, *program, *map(str, words)],
             cwd=self.folder,
             env={**self.environment, **environment},
             stdout=subprocess.PIPE,
@@ -105,8 +153,11 @@ class Project:
         assert process.returncode == status, stdout + stderr
         return subprocess.CompletedProcess(process.args, status, stdout, stderr)
 
-    def run(self, *words, status=0, **environment):
-        return self.finish(self.start(*words, **environment), status)
+    def run(self, *words, status=0, **options):
+        return self.finish(self.start(*words, **options), status)
+
+    def summary(self, out="run"):
+        return json.loads((self.folder / out / "summary.json").read_text(encoding="utf-8"))
 
     @property
     def tracking_uri(self):

@@ -1,5 +1,6 @@
 """Running a flow from a command, with no set-up and no log noise."""
 
+import gc
 import os
 import signal
 from collections.abc import Iterator, Mapping, Sequence
@@ -34,16 +35,17 @@ def run_flow(
         progress.say("Starting Prefect and MLflow")
         stack.enter_context(termination_as_interrupt())
 
-        from bmaforest_flows.servers.connecting import prefect_api
+        with _importing():
+            from bmaforest_flows.servers.connecting import prefect_api
 
-        wait_for_api = stack.enter_context(prefect_api())
+            wait_for_api = stack.enter_context(prefect_api())
 
-        from bmaforest_flows.tracking.store import open_store
+            from bmaforest_flows.tracking.store import open_store
 
-        flow = getattr(import_module(module), name)
-        open_store()
-        for library in preload:
-            import_module(library)
+            flow = getattr(import_module(module), name)
+            open_store()
+            for library in preload:
+                import_module(library)
         stack.enter_context(_connected(wait_for_api()))
         stack.callback(_prepared.reset, _prepared.set(prepared))
         progress.say(f"Running the flow '{flow.name}'")
@@ -75,6 +77,17 @@ def termination_as_interrupt() -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGTERM, before)
+
+
+@contextmanager
+def _importing() -> Iterator[None]:
+    """Libraries' objects are never garbage, and searching them costs seconds, also at exit."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @contextmanager

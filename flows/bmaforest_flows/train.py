@@ -1,42 +1,67 @@
 """The flows that train on a user's file."""
 
-from typing import Any, Literal
+from typing import Any
 
 from prefect import flow
-from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from bmaforest.settings import Settings, make_settings
+from bmaforest.settings.forests import AccurateSettings, CompactSettings
+from bmaforest.settings.paper import PaperSettings
+from bmaforest.settings.training import Preset, Weighting
 from bmaforest_flows.conducting import conduct
 from bmaforest_flows.jobs import job_from_file
 from bmaforest_flows.launching import prepared
 
 
-class BrfRunSettings(Settings):
-    """What to predict with the Bayesian Random Forest, from which columns."""
+class TrainForm(Settings):
+    """The settings without the target, which the form asks for first."""
 
-    preset: Literal["brf"] = Field("brf", description="Method.")
+    target: SkipJsonSchema[str | None] = None
+
+
+class BrfForm(TrainForm):
+    """Those of the settings that the Bayesian Random Forest has a use for."""
+
+    preset: SkipJsonSchema[Preset] = "brf"
+    weighting: SkipJsonSchema[Weighting | None] = None
+    paper: SkipJsonSchema[PaperSettings] = PaperSettings()
+    accurate: SkipJsonSchema[AccurateSettings] = AccurateSettings()
+    compact: SkipJsonSchema[CompactSettings] = CompactSettings()
+
+
+_TRAIN_DEFAULTS, _BRF_DEFAULTS = TrainForm(), BrfForm()
 
 
 @flow(name="train", persist_result=False)
-def train(file: str, settings: Settings, out: str | None = None) -> dict[str, Any]:
+def train(
+    file: str, target: str, settings: TrainForm = _TRAIN_DEFAULTS, out: str | None = None
+) -> dict[str, Any]:
     """Train a forest on a table, and log it to MLflow.
 
     Args:
         file: The table. A relative path starts in the folder where `bmaforest ui` runs.
-        settings: The target is required. The rest has defaults.
+        target: Column to predict.
+        settings: All have defaults. Those for the registry are last, under Execution.
         out: Folder for copies of the model, the summary and the report.
     """
-    return conduct(prepared() or job_from_file(file, settings, out), "train")
+    return conduct(prepared() or job_from_file(file, _whole(settings, target), out), "train")
 
 
 @flow(name="brf", persist_result=False)
-def brf(file: str, settings: BrfRunSettings, out: str | None = None) -> dict[str, Any]:
+def brf(
+    file: str, target: str, settings: BrfForm = _BRF_DEFAULTS, out: str | None = None
+) -> dict[str, Any]:
     """Train Olaniran and Abdullah's Bayesian Random Forest on a table, and log it to MLflow.
 
     Args:
         file: The table. A relative path starts in the folder where `bmaforest ui` runs.
-        settings: The target, a quantity, is required. The rest has defaults.
+        target: Column to predict, a quantity.
+        settings: All have defaults. Those for the registry are last, under Execution.
         out: Folder for copies of the model, the summary and the report.
     """
-    plain = make_settings(settings.model_dump(exclude_unset=True), {"preset": "brf"})
-    return conduct(prepared() or job_from_file(file, plain, out), "brf")
+    return conduct(prepared() or job_from_file(file, _whole(settings, target), out), "brf")
+
+
+def _whole(form: TrainForm, target: str) -> Settings:
+    return make_settings(form.model_dump(), {"target": target})

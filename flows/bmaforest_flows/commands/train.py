@@ -53,7 +53,8 @@ def run(arguments: argparse.Namespace) -> None:
     job = job_from_file(arguments.file, settings, arguments.out)
     parameters = {
         "file": str(arguments.file.absolute()),
-        "settings": settings.model_dump(mode="json", exclude_defaults=True),
+        "target": settings.target,
+        "settings": settings.model_dump(mode="json", exclude_defaults=True, exclude={"target"}),
         "out": job.out and str(job.out.absolute()),
     }
     flow = "brf" if settings.preset == "brf" else "train"

@@ -13,7 +13,7 @@ FLOWS = (
     "paper:paper",
     "score:score",
     "train:brf",
-    "monitor:monitor_flow",
+    "monitor:monitor",
     "friedman:friedman",
 )
 

@@ -42,5 +42,5 @@ class ExecutionSettings(Group):
     @model_validator(mode="after")
     def _check_promotion(self) -> Self:
         if self.promote and self.register_as is None:
-            raise ValueError("promote needs register_as, the model's name in the registry")
+            raise ValueError("promote needs a name in the registry: --register, or register_as")
         return self
