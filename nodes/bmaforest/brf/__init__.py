@@ -1,1 +1,1 @@
-"""The Bayesian Random Forest of Olaniran and Abdullah (2018), and our additions. See docs/brf.md."""
+"""Olaniran and Abdullah's (2018) Bayesian Random Forest, and our additions. See docs/brf.md."""

@@ -4,7 +4,6 @@ from dataclasses import asdict, replace
 
 import numpy as np
 
-from bmaforest.brf.design import Design
 from bmaforest.brf.diagnostics import Mixing
 from bmaforest.brf.effects import Effects
 from bmaforest.brf.intervals import build_posterior
@@ -18,14 +17,13 @@ from bmaforest.model.link import Link
 from bmaforest.model.tree import Tree
 from bmaforest.settings import Settings
 
-R_HAT_LIMIT = 1.1
+R_HAT_LIMIT = 1.2
 # Chains disagree on an input when its inclusion probability differs by more than this.
 INCLUSION_LIMIT = 0.75
 
 
 def assemble_fit(
     rows: Rows,
-    design: Design,
     relevance: Relevance,
     effects: Effects,
     batches: list[dict[int, Member]],
@@ -57,7 +55,7 @@ def assemble_fit(
         {"equal": forest},
         "equal",
         out_of_bag=unseen[rows.copy_of, np.newaxis],
-        posterior=build_posterior(rows, design, relevance, effects, members, leaves, forest),
+        posterior=build_posterior(rows, relevance, effects, members, leaves, forest),
         figures=figures,
         warnings=disagreement(figures["r_hat"], relevance, rows),
     )

@@ -17,7 +17,7 @@ from bmaforest.settings import Settings
 
 STEPS_PER_DRAW = 600
 LOOKS = 10
-PAIR_LOOKS = (3,)
+PAIR_LOOKS = (2, 6)
 # Both as shares of the steps that are sampled.
 WARM_UP = 0.4
 SETTLING = 0.15
@@ -52,7 +52,7 @@ def warm_up(design: Design, index: int, settings: Settings) -> WarmUp:
     """Start from no terms, and take turns at scouting and stepping."""
     random = stream(settings.seed, "brf warm-up", index)
     steps = int(WARM_UP * settings.brf.draws * STEPS_PER_DRAW / LOOKS)
-    scout = Scout(design)
+    scout = Scout(design, random)
     terms: Integers = np.empty((0, SIZE + 1), np.int64)
     for look in range(LOOKS):
         scout.look(terms, at_all_pairs=look in PAIR_LOOKS)

@@ -37,6 +37,7 @@ SPREAD_RANK = 24
 @dataclass(frozen=True, eq=False)
 class Effects:
     """trees: their values add up to the posterior mean of standardised y, less `intercept`.
+    leaves: for each tree, where the sampled rows end.
     spread: as in `Posterior`.
     residual: what the trees leave of every row's y.
     honest_residual: what they would leave of each sampled row, had they not seen it.
@@ -44,6 +45,7 @@ class Effects:
     """
 
     trees: tuple[Tree, ...]
+    leaves: tuple[Integers, ...]
     intercept: float
     spread: Floats
     residual: Floats
@@ -69,14 +71,14 @@ class _Effect:
 
 
 def no_effects(rows: Rows) -> Effects:
-    return Effects((), 0.0, np.zeros((0, 1)), rows.y, rows.y[rows.sampled], 1.0)
+    return Effects((), (), 0.0, np.zeros((0, 1)), rows.y, rows.y[rows.sampled], 1.0)
 
 
 def grow_effects(
     rows: Rows, design: Design, chains: list[Chain], most_trees: int, settings: Settings
 ) -> Effects:
     draws = [draw for chain in chains for draw in chain.draws]
-    # Two observations or fewer leave the posterior mean undefined.
+    # With very few rows the gamma's tail would make this larger than the variance of y.
     noise = min(float(np.mean([1 / draw.precision for draw in draws])), 1.0)
     effects = _largest_effects(design, draws, noise, most_trees)
     random = stream(settings.seed, "brf effects")
@@ -88,7 +90,7 @@ def grow_effects(
         kept[effect.members] = True
     honest_residual = residual[rows.sampled] - left_out_fit(design, draws, kept)
 
-    trees, node_draws, row_draws = [], [], []
+    trees, node_draws, reached = [], [], []
     for effect in effects:
         x = rows.x[:, effect.features]
         tree, deviations = _grow_tree(effect, rows, design, random)
@@ -98,9 +100,11 @@ def grow_effects(
         feature = np.where(tree.is_leaf, LEAF, effect.features[tree.feature]).astype(np.int32)
         trees.append(replace(rows.counted(tree, leaves), feature=feature))
         node_draws.append(deviations)
-        row_draws.append(leaves[rows.sampled[:500]])
-    spread = _spread(node_draws, row_draws)
-    return Effects(tuple(trees), intercept, spread, residual, honest_residual, noise)
+        reached.append(leaves[rows.sampled])
+    spread = _spread(node_draws, reached)
+    return Effects(
+        tuple(trees), tuple(reached), intercept, spread, residual, honest_residual, noise
+    )
 
 
 def _largest_effects(design: Design, draws: list[Draw], noise: float, most: int) -> list[_Effect]:

@@ -12,7 +12,7 @@ import numpy as np
 from bmaforest.arrays import Floats, Integers
 from bmaforest.brf.design import Design
 from bmaforest.brf.proposals import Proposals, draw_index, proposal_chance, propose
-from bmaforest.brf.shapes import Shapes
+from bmaforest.brf.shapes import LINE, Shapes
 from bmaforest.brf.terms import (
     ABSENT,
     ANY_SHAPE,
@@ -32,8 +32,13 @@ from bmaforest.brf.terms import (
 from bmaforest.model.compiling import kernel
 
 # Prior rates of terms with one, two and three factors, and the prior's factor for each input used.
-TERM_RATES = (0.5, 0.4, 0.2)
-INPUT_RATE = 0.7
+TERM_RATES = (0.3, 0.12, 0.04)
+INPUT_RATE = 0.5
+# The prior is a mixture. Its second part expects many weak lines: it has no factor for inputs,
+# and multiplies the rates of lines and of other terms by these.
+DENSE_ODDS = 0.01
+DENSE_LINES = 6.4
+DENSE_OTHERS = 0.03
 
 # A uniform number below each of these picks the move.
 _BIRTH, _DEATH, _SWAP, _RESIZE, _REDRAW = 0.25, 0.5, 0.65, 0.72, 0.8
@@ -43,7 +48,9 @@ _NONE = -1
 
 
 class _Scratch(NamedTuple):
-    """uses: by feature, the terms that hold it. orders: how many terms have 1, 2 and 3 factors."""
+    """uses: by feature, the terms that hold it. orders: how many terms have 1, 2 and 3 factors.
+    inputs: one number, the features in use. lines: one number, the terms that are a plain line.
+    """
 
     term: Integers
     column: Floats
@@ -52,6 +59,7 @@ class _Scratch(NamedTuple):
     uses: Integers
     orders: Integers
     inputs: Integers
+    lines: Integers
 
 
 def advance(
@@ -79,6 +87,7 @@ def advance(
         uses,
         orders,
         np.array([np.count_nonzero(uses)]),
+        np.array([np.count_nonzero((terms[:, 1] == ABSENT) & (terms[:, 0] & ANY_SHAPE == LINE))]),
     )
     accepted = _walk(design, shapes, proposals, fit, scratch, random.random((steps, _UNIFORMS)))
     return fit.terms[: fit.count[0]].copy(), accepted
@@ -201,6 +210,7 @@ def _tally(design: Design, shapes: Shapes, scratch: _Scratch, term: Integers, si
                 scratch.inputs[0] += sign
                 change -= design.toll[feature]
     scratch.orders[order - 1] += sign
+    scratch.lines[0] += sign * (order == 1 and term[0] & ANY_SHAPE == LINE)
     return sign * change
 
 
@@ -209,11 +219,13 @@ def _log_prior(scratch: _Scratch, features: int) -> float:
     """An input is paid for once, however many terms use it; all sets of one size are alike."""
     inputs = scratch.inputs[0]
     total = math.lgamma(inputs + 1) + math.lgamma(features - inputs + 1)
-    total += inputs * math.log(INPUT_RATE)
     for order in range(MAX_FACTORS):
         if scratch.orders[order]:
             total += scratch.orders[order] * math.log(TERM_RATES[order] / inputs**order)
-    return total
+    lines = scratch.lines[0]
+    others = scratch.orders[0] + scratch.orders[1] + scratch.orders[2] - lines
+    dense = math.log(DENSE_ODDS) + lines * math.log(DENSE_LINES) + others * math.log(DENSE_OTHERS)
+    return total + np.logaddexp(inputs * math.log(INPUT_RATE), dense)
 
 
 @kernel

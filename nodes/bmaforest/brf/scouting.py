@@ -30,9 +30,10 @@ MAX_PAIRED = 3_200
 class Scout:
     """Keeps one chain's shortlist, and adds to it at each look."""
 
-    def __init__(self, design: Design) -> None:
+    def __init__(self, design: Design, random: np.random.Generator) -> None:
         self.shortlist: Shortlist = {}
         self._design = design
+        self._random = random
         shapes = all_shapes()
         curves = shapes.table[shapes.landmarks]
         coarse = curves.reshape(len(curves), COARSE_BINS, -1).mean(axis=2)
@@ -76,18 +77,21 @@ class Scout:
             yield (feature << SHAPE_BITS | int(all_shapes().landmarks[scores[feature].argmax()]),)
 
     def _pairs(self, residual: Floats, count: int) -> Iterator[Factors]:
-        """Products of two lines. Past the budget, among the inputs that move the variance most."""
+        """Products of two inputs. Past the budget, a draw that favours those that move variance."""
         design = self._design
         width = min(int(np.sqrt(PAIR_BUDGET / len(residual))), MAX_PAIRED)
         squares = np.square(residual) - np.square(residual).mean()
-        chosen = _best(np.square(design.line) @ squares.astype(np.float32), width)
-        lines = design.line[chosen]
+        promise = np.square(design.line) @ squares.astype(np.float32)
+        chosen = _best(promise + promise.std() * self._random.normal(size=len(promise)), width)
+        # A clipped line resembles both a line and a step.
+        lines = np.clip(design.line[chosen], -1, 1)
         scores = (lines * (residual * design.root_weight).astype(np.float32)) @ lines.T
         np.abs(scores, out=scores)
         np.fill_diagonal(scores, 0)
         for first in _best(scores.max(axis=1), count):
             pair = (chosen[first], chosen[scores[first].argmax()])
-            yield tuple(feature << SHAPE_BITS | LINE for feature in pair)
+            for shape in (LINE, ANY_SHAPE):
+                yield tuple(feature << SHAPE_BITS | shape for feature in pair)
 
     def _histograms(self, values: Floats) -> Singles:
         sums = np.zeros((len(self._design.toll), COARSE_BINS), np.float32)

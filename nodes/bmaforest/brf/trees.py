@@ -15,7 +15,9 @@ from bmaforest.seeds import stream
 from bmaforest.settings import Settings
 
 MOST_CANDIDATES = 256
-MOST_LEAVES = 512
+# A tree's leaves grow with the root of the rows, up to a limit, which keeps the model file small.
+LEAVES_PER_ROOT = 4
+MOST_LEAVES = 1_024
 MOST_ROWS = 50_000
 LEAF_SIZE = 3.0
 # δ is raised as if this many relevant inputs had been missed, so that no input is barred.
@@ -65,7 +67,7 @@ def grow_members(
     delta = candidates.relevance
     growth = Growth(
         leaf_size=min(LEAF_SIZE, rows.weight.sum() / 8),
-        max_leaves=MOST_LEAVES,
+        max_leaves=min(int(LEAVES_PER_ROOT * np.sqrt(len(rows.y))), MOST_LEAVES),
         # A third of the inputs, counted by how widely δ is spread.
         inputs_tried=int(np.ceil(delta.sum() ** 2 / (delta @ delta) / 3)),
         merit="literal" if settings.brf.impurity == "literal" else "fall",

@@ -67,9 +67,7 @@ def wire(runner: Runner, data: Dataset | Pending, settings: Settings) -> Pending
         runner.start(f"trees {number}", grow_members, rows, candidates, effects, batch, settings)
         for number, batch in enumerate(batches, start=1)
     ]
-    return runner.start(
-        "posterior", assemble_fit, rows, design, relevance, effects, members, settings
-    )
+    return runner.start("posterior", assemble_fit, rows, relevance, effects, members, settings)
 
 
 def _start_chains(runner: Runner, design: Pending, settings: Settings) -> list[Pending]:

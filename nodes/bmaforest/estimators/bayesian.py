@@ -70,8 +70,7 @@ class BayesianForestRegressor(RegressorMixin, ForestEstimator):
 
     def predict(self, X: Any) -> Floats:
         """The posterior mean."""
-        x = self._encode(X)
-        return self.model_.forest.predict(x)[:, 0]
+        return self._predict(X)[:, 0]
 
     def predict_interval(self, X: Any, level: float = 0.95) -> Floats:
         """(rows, 2): limits that hold a new observation with probability `level`."""

@@ -1,0 +1,51 @@
+"""The flow that repeats Olaniran and Abdullah's study."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from prefect import flow, get_run_logger
+
+from bmaforest.friedman.results import HEADER, figures, table_rows, write_results
+from bmaforest.friedman.study import Study, wire
+from bmaforest.settings.brf import StudySettings
+from bmaforest_flows.delivering import copy_out
+from bmaforest_flows.jobs import check_out
+from bmaforest_flows.running.runner import prefect_runner
+from bmaforest_flows.tracking.runs import Tracker, tracked_run
+
+_DEFAULTS = StudySettings()
+
+
+@dataclass(frozen=True)
+class Studied:
+    study: Study
+    mlflow_run_id: str
+
+
+@flow(name="friedman", persist_result=False)
+def friedman(settings: StudySettings = _DEFAULTS, out: str | None = None) -> Studied:
+    """Compare the Bayesian Random Forest with its peers as irrelevant inputs are added.
+
+    Args:
+        settings: The sample sizes, numbers of inputs, folds and methods.
+        out: A folder for copies of the report, the table and the plots.
+    """
+    check_out(out)
+    with prefect_runner() as runner, tracked_run("friedman", "friedman") as tracker:
+        tracker.log_params(settings.model_dump())
+        study: Study = wire(runner, settings).result()
+        for note in study.notes:
+            get_run_logger().warning(note)
+        runner.run_here("report", _report, study, tracker, out, after=["table"])
+    return Studied(study, tracker.run_id)
+
+
+def _report(study: Study, tracker: Tracker, out: str | None) -> None:
+    with TemporaryDirectory() as folder:
+        write_results(study, Path(folder), tracker.run_id)
+        if out:
+            copy_out(Path(folder).iterdir(), Path(out).expanduser())
+        tracker.log_folder(Path(folder))
+    tracker.log_metrics(figures(study))
+    tracker.post_table("RMSE with 95% intervals", HEADER, table_rows(study))

@@ -1,0 +1,1 @@
+"""The simulation study of Olaniran and Abdullah's section 3."""
