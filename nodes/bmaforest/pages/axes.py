@@ -56,7 +56,9 @@ def fit_scale(axis: Axis, values: ArrayLike, most_ticks: int = 6) -> Scale:
     # Data that passes a tick only slightly does not earn another whole step.
     first, last = math.floor(low / step + _OVERHANG), math.ceil(high / step - _OVERHANG)
     spots = [index * step for index in range(first, max(last, first + 1) + 1)]
-    ticks = tuple((spot, _tick_label(axis, spot, step)) for spot in spots)
+    # Ticks of at most four digits go without a comma, as they are often years.
+    comma = "," if max(-spots[0], spots[-1]) >= 1e4 else ""
+    ticks = tuple((spot, _tick_label(axis, spot, step).replace(",", comma)) for spot in spots)
     return Scale(min(spots[0], low), max(spots[-1], high), ticks)
 
 
@@ -77,6 +79,4 @@ def _tick_label(axis: Axis, value: float, step: float) -> str:
         return formats.count(value / 1e6) + "M"
     if value and step >= 1e4:
         return formats.count(value / 1e3) + "k"
-    # Four digits go without a comma, as they are often years.
-    label = formats.fixed(value, max(0, places))
-    return label.replace(",", "") if abs(value) < 1e4 else label
+    return formats.fixed(value, max(0, places))

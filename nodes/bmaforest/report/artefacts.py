@@ -124,7 +124,7 @@ def _rules(run: TrainingRun, indices: Sequence[int]) -> str:
 
 def _write_exhibits(exhibits: Exhibits, folder: Path) -> None:
     for sheet in exhibits.sheets:
-        table = pd.DataFrame({field.key: field.values for field in sheet.fields})
+        table = pd.DataFrame({field.key: field.values for field in sheet.fields if field.key})
         write_chunks([table], folder / f"{sheet.name}.csv")
     for name, chart in exhibits.charts.items():
         _write_text(chart, folder / f"{name}.svg")

@@ -18,6 +18,7 @@ MAX_SHUFFLED = 20
 MAX_DEPENDENCES = 9
 _GRID = np.linspace(0.025, 0.975, 20)
 _MAX_LEVELS = 10
+_NEGLIGIBLE = 0.01
 # Rows times trees for one input's shuffle: a large forest is probed on fewer rows.
 _WALKS = 1_000_000
 
@@ -74,7 +75,8 @@ def input_effects(run: TrainingRun, judged: HeldOut) -> Effects:
     ]
     seen = random.permutation(len(data))[: np.clip(budget // 10, 100, 500)]
     probe = _Probe(forest, data, seen, run.scoring.weight)
-    dependences = tuple(probe.dependence(one.source) for one in ranked[:MAX_DEPENDENCES])
+    notable = [one for one in ranked[:MAX_DEPENDENCES] if one.relative >= _NEGLIGIBLE]
+    dependences = tuple(probe.dependence(one.source) for one in notable)
     return Effects(tuple(ranked), dependences, len(held), len(seen))
 
 

@@ -8,7 +8,7 @@ from bmaforest.pages.charts import Axis, Bar, Series, bar_chart, line_chart
 from bmaforest.report.sheets import Exhibits, Field, Sheet
 from bmaforest.run import TrainingRun
 
-# Only for annotations: these modules load numba, which the other presets' reports need not wait for.
+# These modules load numba, which the other presets' reports need not wait for.
 if TYPE_CHECKING:
     from bmaforest.diagram.accurate.details import AccurateDetails
     from bmaforest.diagram.compact.final import CompactDetails

@@ -63,7 +63,7 @@ def tree_picture(worded: WordedTree, room: Room) -> Markup:
                 children.append(place(int(tree.left[node]) + side, column + 1, words))
             row = (children[0].row + children[1].row) / 2
         tip = f"{condition}: {value}, {counted(tree.count[node], 'training row')}"
-        box = Box(column, row, _two_lines(condition, width - 8), figures, _blue(shade[node]), tip)
+        box = Box(column, row, _wrapped(condition, width - 8), figures, _blue(shade[node]), tip)
         boxes.append(box)
         arrows.extend((box, child) for child in children)
         return box
@@ -72,14 +72,14 @@ def tree_picture(worded: WordedTree, room: Room) -> Markup:
     return draw_boxes(worded.title, arrows, boxes, width, _GAP)
 
 
-def _two_lines(text: str, room: float) -> list[str]:
+def _wrapped(text: str, room: float) -> list[str]:
+    """At most three lines. What overflows the last is cut when it is drawn."""
     needed = text_width(text, 11)
     if needed <= room:
         return [text]
-    if text.endswith(" or missing") and needed < room + text_width(" or missing", 11):
-        return [text.removesuffix(" or missing"), "or missing"]
-    first, *rest = textwrap.wrap(text, max(4, int(len(text) * room / needed))) or [""]
-    return [first, text[len(first) :].strip()] if rest else [first]
+    unbroken = text.replace(" or missing", " or\u00a0missing")
+    lines = textwrap.wrap(unbroken, max(4, int(len(text) * room / needed)), break_on_hyphens=False)
+    return [*lines[:2], " ".join(lines[2:])] if len(lines) > 3 else lines
 
 
 def _blue(share: float) -> str:

@@ -30,19 +30,17 @@ class WordedTree:
     schema: Schema
     tree: Tree
     holds: Literal["prediction", "shift", "part"] = "prediction"
+    in_log_odds: bool = False
 
     @property
     def meaning(self) -> str:
-        target = self.schema.target
+        target, unit = self.schema.target, "log-odds" if self.in_log_odds else "share"
+        if target.task == "multiclass" and self.holds == "prediction":
+            return f"the leading class and its {unit}"
         if target.task == "multiclass":
-            return {
-                "prediction": "the leading class and its share",
-                "shift": "the class whose share the tree raises most, and by how much",
-                "part": "the class whose log-odds the tree raises most, and by how much",
-            }[self.holds]
+            return f"the class whose {unit} the tree raises most, and by how much"
         subject = f"the predicted {target.name}"
         if target.classes:
-            unit = "log-odds" if self.holds == "part" else "share"
             subject = f"the {unit} of {target.name} = {target.classes[-1]}"
         lead = {
             "prediction": "",
@@ -54,7 +52,7 @@ class WordedTree:
     def value(self, node: int) -> str:
         values, classes = self.tree.value[node], self.schema.target.classes
         largest = int(np.argmax(values))
-        if classes and self.holds != "part":
+        if classes and not self.in_log_odds:
             figure = formats.percent(values[largest])
         else:
             figure = formats.number(values[largest], self._size)
@@ -82,10 +80,18 @@ class WordedTree:
 
 
 def worded_tree(run: TrainingRun, index: int) -> WordedTree:
-    tree, weight = run.fit.forest.trees[index], run.fit.forest.weights[index]
+    forest, schema = run.fit.forest, run.model.schema
+    tree, weight, in_log_odds = (
+        forest.trees[index],
+        forest.weights[index],
+        forest.link.scale == "log-odds",
+    )
     leaves = f"{formats.count(tree.leaf_count)} {'leaf' if tree.leaf_count == 1 else 'leaves'}"
     title = f"Tree {index + 1}: weight {formats.fixed(weight, 4)}, {leaves}"
-    if run.settings.preset in ("paper", "accurate"):
-        is_shift = run.fit.forest.bias.any()
-        return WordedTree(title, run.model.schema, tree, "shift" if is_shift else "prediction")
-    return WordedTree(title, run.model.schema, replace(tree, value=weight * tree.value), "part")
+    if run.settings.preset in ("compact", "brf"):
+        # Their trees add up, and none gives a prediction by itself.
+        part = replace(tree, value=weight * tree.value)
+        return WordedTree(title, schema, part, "part", in_log_odds)
+    return WordedTree(
+        title, schema, tree, "shift" if forest.bias.any() else "prediction", in_log_odds
+    )

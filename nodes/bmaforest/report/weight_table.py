@@ -36,7 +36,10 @@ def weight_sheet(run: TrainingRun) -> Sheet:
     rows = [by_index[index] for index in order]
     fields = [
         Field("tree", "Tree", (order + 1).tolist()),
-        Field("variables", "Variables", [formats.listed(row["variables"], 8) for row in rows]),
+        Field("variables", "", [formats.listed(row["variables"], 100) for row in rows]),
+        Field("kind", "Kind", [fit.details.kinds[index] for index in order])
+        if run.settings.preset == "accurate"
+        else Field("", "Variables", [formats.listed(row["variables"], 8) for row in rows]),
         *(
             Field(key, label, [row[key] for row in rows], spell)
             for key, label, spell in _FIGURES
