@@ -28,7 +28,7 @@ def r_hat(trace: Floats) -> float:
 
 
 def effective_size(trace: Floats) -> float:
-    """Autocorrelations are summed in pairs until a pair is negative."""
+    """Autocorrelations are summed in pairs, which may only fall, until one is negative."""
     halves = _halves(trace)
     length = halves.shape[1]
     within, overall = _variances(halves)
@@ -36,7 +36,7 @@ def effective_size(trace: Floats) -> float:
     covariance = np.fft.irfft(np.abs(spectrum) ** 2)[:, :length].mean(axis=0) / (length - 1)
     correlation = 1 - (within - covariance) / overall
     pairs = correlation[: length // 2 * 2].reshape(-1, 2).sum(axis=1)
-    positive = pairs[np.logical_and.accumulate(pairs > 0)]
+    positive = np.maximum(np.minimum.accumulate(pairs), 0)
     return float(halves.size / max(2 * positive.sum() - 1, 1.0))
 
 

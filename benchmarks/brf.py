@@ -1,0 +1,255 @@
+"""The Bayesian Random Forest against its targets: accuracy, the ablation, and timing.
+
+    python benchmarks/brf.py accuracy ablation    about 25 CPU minutes
+    python benchmarks/brf.py timing               about 2 minutes, on a quiet machine
+
+The public tables are read from BMAFOREST_REFERENCE_DATA, and left out if it is not set.
+"""
+
+import argparse
+import os
+import resource
+import time
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from typing import Any
+
+import numpy as np
+from joblib import Memory
+from sklearn.ensemble import RandomForestRegressor
+from threadpoolctl import threadpool_limits
+
+from bmaforest import BayesianForestRegressor, DataWarning
+from bmaforest.arrays import Floats
+from bmaforest.friedman.simulation import simulate
+from brf_peers import TARGETS, TOLD, cross_validated, peer_error, rmse
+from brf_problems import FRIEDMAN, NOISE, PROBLEMS, SHAPES, STRUCTURES
+
+FRIEDMAN_PEERS = ("random forest", "Bayesian forest", "boosting", "LightGBM", "BART")
+ABLATED = ("Friedman, p = 1,000", "steps", "product of centred inputs", "correlated, linear")
+VARIANTS = ("paper", "joint-relevance", "full")
+
+
+def fit(x: Floats, y: Floats, seed: int, **options: Any) -> BayesianForestRegressor:
+    with warnings.catch_warnings(action="ignore", category=DataWarning):
+        return BayesianForestRegressor(random_state=seed, n_jobs=1, **options).fit(x, y)
+
+
+def our_figures(name: str, draw: int, variant: str, impurity: str) -> dict[str, float]:
+    options = {"variant": variant, "impurity": impurity}
+    if name in TARGETS:
+
+        def predict(x: Floats, y: Floats, new: Floats, seed: int) -> Floats:
+            return fit(x, y, seed, **options).predict(new)
+
+        return {"rmse": cross_validated(predict, name, draw)}
+    sample = PROBLEMS[name].sample(draw)
+    forest = fit(sample.x, sample.y, draw, **options)
+    inclusion, true = forest.inclusion_probabilities_, list(PROBLEMS[name].true)
+    return {
+        "rmse": rmse(sample.new_y, forest.predict(sample.new_x)),
+        "coverage": coverage(forest.predict_interval(sample.new_x), sample.new_y),
+        "mean coverage": coverage(forest.credible_interval(sample.new_x), sample.new_mean),
+        "found": float((inclusion[true] > 0.5).sum()),
+        "clean": float(np.delete(inclusion, true).max() <= 0.5),
+        "r_hat": forest.figures_["r_hat"],
+    }
+
+
+def coverage(limits: Floats, truth: Floats) -> float:
+    return float(np.mean((limits[:, 0] <= truth) & (truth <= limits[:, 1])))
+
+
+class Means:
+    """Figures averaged over the draws. Each fit is made once."""
+
+    def __init__(self, draws: int, cache: str | None) -> None:
+        self.draws = draws
+        memory = Memory(cache, verbose=0)
+        self._ours, self._peer = memory.cache(our_figures), memory.cache(peer_error)
+        self._known: dict[tuple[str, ...], list[Any]] = {}
+
+    def ours(
+        self, name: str, figure: str = "rmse", variant: str = "full", impurity: str = "scaled"
+    ) -> float:
+        key = (name, variant, impurity)
+        if key not in self._known:
+            self._known[key] = [self._ours(name, n, variant, impurity) for n in range(self.draws)]
+        return float(np.mean([figures[figure] for figures in self._known[key]]))
+
+    def peers(self, name: str, peers: Iterable[str]) -> list[float]:
+        draws = range(self.draws)
+        return [float(np.mean([self._peer(peer, name, n) for n in draws])) for peer in peers]
+
+
+def show(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    print(f"\n{title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}", flush=True)
+    for row in rows:
+        cells = [f"{cell:#.3g}" if isinstance(cell, float) else str(cell) for cell in row]
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def verdict(required: bool, stretch: bool) -> str:
+    return "missed" if not required else "stretch" if stretch else "required"
+
+
+def compare(
+    means: Means,
+    title: str,
+    names: Iterable[str],
+    peers: Sequence[str],
+    judge: Callable[[list[float]], str],
+) -> None:
+    """`judge` is given our RMSE over each peer's. The ratio shown is to the last peer."""
+
+    def row(name: str) -> list[Any]:
+        ours, theirs = means.ours(name), means.peers(name, peers)
+        ratios = [ours / error for error in theirs]
+        return [name, ours, *theirs, ratios[-1], judge(ratios)]
+
+    show(title, ["RMSE", "ours", *peers, f"ours / {peers[-1]}", "target met"], map(row, names))
+
+
+def accuracy(means: Means) -> None:
+    if "BMAFOREST_REFERENCE_DATA" in os.environ:
+        compare(
+            means,
+            "Required: no worse than a random forest. Stretch: at or below lasso.",
+            TARGETS,
+            ("random forest", "lasso"),
+            lambda ratios: verdict(ratios[0] <= 1, ratios[1] <= 1),
+        )
+    compare(
+        means,
+        "Required: at most 1.3 times the forest told the inputs. Stretch: 1.0.",
+        SHAPES,
+        ("random forest", TOLD),
+        lambda ratios: verdict(ratios[-1] <= 1.3, ratios[-1] <= 1),
+    )
+    compare(
+        means,
+        "Required: no worse than a random forest. Stretch: below boosting and lasso.",
+        STRUCTURES,
+        ("random forest", "LightGBM", "lasso"),
+        lambda ratios: verdict(ratios[0] <= 1, max(ratios) < 1),
+    )
+    compare(
+        means,
+        "Required: below every peer, and at most 1.15 times the forest told the inputs. "
+        "Stretch: below that forest.",
+        FRIEDMAN,
+        (*FRIEDMAN_PEERS, TOLD),
+        lambda ratios: verdict(max(ratios[:-1]) < 1 and ratios[-1] <= 1.15, ratios[-1] < 1),
+    )
+    show(
+        "Required: 95% intervals cover 91 to 98% of new rows. Stretch: 94 to 96%.",
+        [
+            "",
+            "new rows",
+            "target met",
+            "true mean",
+            "inputs found",
+            "draws with none false",
+            "R-hat",
+        ],
+        (_calibration(means, name) for name in PROBLEMS),
+    )
+    for name in NOISE:
+        clean = means.ours(name, "clean")
+        print(f"\nPure noise: no input above 0.5 in {clean:.0%} of draws. Required: 90%.")
+
+
+def _calibration(means: Means, name: str) -> list[Any]:
+    covered = means.ours(name, "coverage")
+    return [
+        name,
+        f"{covered:.1%}",
+        verdict(0.91 <= covered <= 0.98, 0.94 <= covered <= 0.96),
+        f"{means.ours(name, 'mean coverage'):.1%}",
+        f"{means.ours(name, 'found'):.1f} of {len(PROBLEMS[name].true)}",
+        f"{round(means.ours(name, 'clean') * means.draws)} of {means.draws}",
+        means.ours(name, "r_hat"),
+    ]
+
+
+def ablation(means: Means) -> None:
+    rows = (
+        [variant, impurity, *(means.ours(name, "rmse", variant, impurity) for name in ABLATED)]
+        for variant in VARIANTS
+        for impurity in ("literal", "scaled")
+    )
+    show("RMSE by variant and impurity rule.", ["variant", "impurity", *ABLATED], rows)
+
+
+def time_fits(method: str, inputs: int, draws: int) -> tuple[float, float]:
+    """Mean seconds of a fit on one thread, once compiled, and the process's peak memory in GB."""
+    fit(*simulate(100, 10, np.random.default_rng(0)), 0)
+    seconds = 0.0
+    for draw in range(draws):
+        x, y = simulate(100, inputs, np.random.default_rng(draw))
+        start = time.perf_counter()
+        if method == "ours":
+            fit(x, y, draw)
+        else:
+            RandomForestRegressor(500, max_features=1 / 3, random_state=draw).fit(x, y)
+        seconds += time.perf_counter() - start
+    return seconds / draws, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+
+
+def timing(inputs: int, draws: int) -> None:
+    """The slow fits take fewer draws: their time hardly depends on the draw."""
+    jobs = [("ours", inputs, draws), ("forest", inputs, 1), ("ours", 10 * inputs, min(draws, 3))]
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:
+        (ours, _), (forest, _), (wide, memory) = (
+            fresh.submit(time_fits, *job).result() for job in jobs
+        )
+    show(
+        "Fits on 100 rows, on one thread.",
+        ["", "seconds", "against", "ratio", "target", "target met"],
+        [
+            [
+                f"p = {inputs:,}",
+                ours,
+                f"scikit-learn, 500 trees, p/3: {forest:.3g} s",
+                f"{forest / ours:.1f} times as fast",
+                "faster; stretch 10 times",
+                verdict(ours < forest, 10 * ours <= forest),
+            ],
+            [
+                f"p = {10 * inputs:,}",
+                wide,
+                f"ours at p = {inputs:,}",
+                f"{wide / ours:.1f} times the time, {memory:.2f} GB",
+                "at most 13 times, under 4 GB",
+                verdict(wide <= 13 * ours and memory < 4, stretch=False),
+            ],
+        ],
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("parts", nargs="*", help="accuracy, ablation, timing. Default: all.")
+    parser.add_argument("--draws", type=int, default=10)
+    parser.add_argument("--inputs", type=int, default=10_000, help="The smaller p that is timed.")
+    parser.add_argument("--cache", help="A folder that keeps results. Empty it if code changes.")
+    arguments = parser.parse_args()
+    means = Means(arguments.draws, arguments.cache)
+    parts = {
+        "accuracy": lambda: accuracy(means),
+        "ablation": lambda: ablation(means),
+        "timing": lambda: timing(arguments.inputs, arguments.draws),
+    }
+    if unknown := set(arguments.parts) - set(parts):
+        parser.error(f"there is no part {unknown.pop()!r}")
+    with threadpool_limits(1):
+        for part in arguments.parts or parts:
+            parts[part]()
+
+
+if __name__ == "__main__":
+    main()
