@@ -91,8 +91,8 @@ def _scores(run: TrainingRun) -> Iterator[pd.DataFrame]:
         yield pd.DataFrame(
             {
                 "row": numbers[rows],
-                "partition": pd.Categorical.from_codes(partition[rows], names),
-                "actual": pd.Categorical.from_codes(y.astype(np.intp), target.classes)
+                "partition": pd.Categorical.from_codes(partition[rows], pd.Index(names)),
+                "actual": pd.Categorical.from_codes(y.astype(np.intp), pd.Index(target.classes))
                 if target.classes
                 else y,
                 **dict(zip(prediction_columns(target), predicted[rows].T, strict=True)),
@@ -107,10 +107,11 @@ def _write_bags(run: TrainingRun, folder: Path) -> None:
     training = np.flatnonzero(run.scoring.partitions["train"])
     trees = np.sort(heaviest_first(run)[: max(FEWEST_BAGS, MAX_BAG_CELLS // len(training))])
     is_small = len(training) * len(trees) <= MAX_BAG_CELLS_IN_CSV
-    bags = np.zeros((len(trees), len(run.intake.data)), np.uint8 if is_small else np.bool_)
+    bags = np.zeros((len(trees), len(run.intake.data)), np.bool_)
     for members, index in zip(bags, trees.tolist(), strict=True):
-        members[run.fit.details.bag(index)] = 1
+        members[run.fit.details.bag(index)] = True
     table = pd.DataFrame(bags[:, training].T, columns=[f"tree_{index + 1}" for index in trees])
+    table = table.astype(np.uint8) if is_small else table
     table.insert(0, "row", _row_numbers(run)[training])
     write_chunks([table], folder / ("bags.csv" if is_small else "bags.parquet"))
 

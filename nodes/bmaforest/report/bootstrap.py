@@ -131,6 +131,7 @@ class _Tally:
         self._sizes: list[int] = []
         cells = []
         for level in {1: [], 2: [1]}.get(classes, range(classes)):
+            place: Integers
             if bins is None:
                 place = np.unique(-predicted[:, level], return_inverse=True)[1]
             else:

@@ -25,7 +25,8 @@ from bmaforest.tables.dataset import Dataset
 FOREST = "random forest"
 BOOSTING = "gradient boosting"
 MAX_FEATURES = 500
-MAX_DUMMIES = 30
+MAX_DUMMIES = 1500
+MAX_DUMMIES_PER_INPUT = 30
 # scikit-learn's trees read float32.
 _LARGEST = 1e30
 
@@ -125,8 +126,9 @@ def _strongest(data: Dataset, features: Integers) -> Integers:
 
 
 def _dummy_encoder(nominal: Flags) -> Any:
+    each = np.clip(MAX_DUMMIES // max(1, nominal.sum()), 3, MAX_DUMMIES_PER_INPUT)
     dummies = OneHotEncoder(
-        max_categories=MAX_DUMMIES, handle_unknown="infrequent_if_exist", sparse_output=False
+        max_categories=int(each), handle_unknown="infrequent_if_exist", sparse_output=False
     )
     return make_column_transformer((dummies, nominal), remainder="passthrough")
 

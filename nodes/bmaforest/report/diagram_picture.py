@@ -80,7 +80,7 @@ def _branch(run: TrainingRun, branches: Branches, index: int, row: float) -> lis
 def _summed_branches(run: TrainingRun) -> list[Box]:
     trees, offered = run.fit.forest.trees, len(run.model.schema.inputs)
     used = [f"{counted(offered, 'input')} offered", f"{count(len(run.model.inputs_used))} used"]
-    leaves = np.mean([tree.leaf_count for tree in trees])
+    leaves = sum(tree.leaf_count for tree in trees) / len(trees)
     sizes = [counted(len(trees), "tree"), f"{fixed(leaves, 1)} leaves on average"]
     return [
         Box(1, 0, [_FIRST_STEP.get(run.settings.preset, "Selection")], used),

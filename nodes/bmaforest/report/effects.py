@@ -105,7 +105,7 @@ class _Probe:
 
     def __init__(self, forest: Forest, data: Dataset, rows: Integers, weight: Floats) -> None:
         self._data, self._y, self._weight = data, data.y[rows], weight[rows]
-        kept = np.arange(len(data.schema.features))
+        kept: Integers = np.arange(len(data.schema.features))
         if len(kept) > max(100, 2 * len(forest.features_used)):
             kept = forest.features_used
             forest = _renumbered(forest, kept)

@@ -51,7 +51,7 @@ def held_out(run: TrainingRun) -> HeldOut:
         kind, rows = "validation", scoring.partitions["validation"]
         data = data.take(rows)
     elif (unlearned := out_of_bag(run)) is not None:
-        kind, rows = "out-of-bag", np.isfinite(unlearned).all(axis=1)
+        kind, rows = "out-of-bag", np.isfinite(unlearned.sum(axis=1))
         data, source = data.take(rows), {fit.weighting: unlearned}
     else:
         kind, rows = "training", scoring.partitions["all"]

@@ -87,7 +87,7 @@ def _pictures(run: TrainingRun, findings: Findings, challengers: Challengers) ->
         for name, predicted in {**judged.predictions, **challengers.predictions}.items()
         if name in (run.fit.weighting, "equal", *challengers.predictions)
     }
-    shadowed = heaviest_first(run) if isinstance(details, Branches) and details.shadows else []
+    has_shadows = isinstance(details, Branches) and bool(details.shadows)
     return {
         "headline": plots.headline_chart(findings.comparison, measures(target)[0]),
         "diagram": diagram_picture(run, findings),
@@ -99,7 +99,7 @@ def _pictures(run: TrainingRun, findings: Findings, challengers: Challengers) ->
         "weights": weight_chart(run),
         "shadows": [
             chart
-            for index in shadowed[:SHADOWS_DRAWN]
+            for index in heaviest_first(run)[: SHADOWS_DRAWN * has_shadows]
             if (chart := shadow_roc(details, index, 320, 230))
         ],
         "importance": effect_plots.importance_charts(findings.effects),

@@ -23,8 +23,9 @@ class Ranking:
     @classmethod
     def of(cls, is_event: Flags, score: Floats, weight: Floats) -> "Ranking":
         position = np.unique(-score, return_inverse=True)[1]
-        events, others = (np.bincount(position, weight * side) for side in (is_event, ~is_event))
-        return cls(events[:, np.newaxis], others[:, np.newaxis])
+        tallies = np.zeros((2, position.max() + 1, 1))
+        np.add.at(tallies, (np.where(is_event, 0, 1), position, 0), weight)
+        return cls(*tallies)
 
     def roc(self) -> tuple[Floats, Floats]:
         """False and true positive rates, from (0, 0) to (1, 1)."""

@@ -11,7 +11,7 @@ ROWS_PRINTED = 20
 
 @dataclass(frozen=True, eq=False)
 class Field:
-    """`key` heads the column in the file, and `label` on the page. If empty, it is left off there."""
+    """`key` heads the column in the file, and `label` on the page; an empty one hides it."""
 
     key: str
     label: str

@@ -40,7 +40,7 @@ def tree_picture(worded: WordedTree, room: Room) -> Markup:
     schema, tree = worded.schema, worded.tree
     depth = drawn_depth(tree, room)
     width = float(np.clip((_PAGE_WIDTH + _GAP) / (depth + 1) - _GAP, _NARROWEST_BOX, _WIDEST_BOX))
-    leaves_below = tree.sum_upward(1.0 * tree.is_leaf)
+    leaves_below = tree.sum_upward(tree.is_leaf.astype(np.float64))
     strength = tree.value.max(axis=1)
     shown = strength[np.concatenate(tree.generations()[: depth + 1])]
     shade = (strength - shown.min()) / (np.ptp(shown) or 1.0)
