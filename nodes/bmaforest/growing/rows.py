@@ -153,13 +153,13 @@ def _is_table_of_counts(data: Dataset) -> bool:
 
 
 def _in_parts(rows: Rows, counts: Floats, seed: int) -> Rows:
-    """Deal each row's cases into a few parts, which folds then treat as separate rows."""
+    """Deal each row's cases into a few parts, which folds then share out evenly."""
     shares = np.ones(int(np.clip(_MOST_PARTS // len(rows), 4, _PARTS_OF_A_COUNT)))
     dealt = stream(seed, "parts").multinomial(counts.astype(np.int64), shares / len(shares))
     source = np.nonzero(dealt)[0]
     return replace(
         rows.take(source),
         weight=dealt[dealt > 0].astype(np.float64),
-        units=Units(np.arange(len(source)), rows.units.stratum[source]),
+        units=Units(np.arange(len(source)), source),
         frequency_unit=1.0,
     )

@@ -1,4 +1,4 @@
-"""The `accurate` preset: a large, mixed forest that is shrunk, weighted and calibrated out of bag."""
+"""The `accurate` preset: a large, mixed forest, shrunk, weighted and calibrated out of bag."""
 
 from bmaforest.diagram.accurate.bags import BRANCHES_AT_MOST, partition, select
 from bmaforest.diagram.accurate.trees import grow_branches
