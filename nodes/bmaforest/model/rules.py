@@ -9,8 +9,6 @@ from bmaforest.arrays import Flags
 from bmaforest.model.tree import LEAF, Tree
 from bmaforest.tables.schema import Feature, Input, Schema, number_text
 
-MAX_LEVELS_NAMED = 12
-
 
 @dataclass(frozen=True)
 class Rule:
@@ -87,8 +85,6 @@ def _levels(column: Input, region: _Region) -> str | None:
     if allowed.all() or not allowed.any():
         return "" if allowed.all() else None
     names = [(*column.levels, "a rare level")[code] for code in codes[allowed]]
-    if len(names) > MAX_LEVELS_NAMED:
-        names[MAX_LEVELS_NAMED - 1 :] = [f"{len(names) - MAX_LEVELS_NAMED + 1} more"]
     if len(names) == 1:
         return f"{column.name} is {names[0]}"
     return f"{column.name} in {{{', '.join(names)}}}"
