@@ -70,7 +70,7 @@ def test_a_hundred_classes_and_thousands_of_levels(language):
 
 
 def test_postgres_does_not_compile_the_trees_however_long_the_table():
-    sql = export("postgres", regression_of([number()], [full_tree(10)]))
+    sql = export("postgres", regression_of([number()], [full_tree(12)]))
     with connect("postgres") as connection:
         connection.execute("SET jit = on")
         connection.execute("CREATE TEMP VIEW loans AS SELECT generate_series(1, 1000000000) AS x")

@@ -24,6 +24,8 @@ class Dialect(Arithmetic, ABC):
     infinity: str
     # Ends a step, so that the optimiser does not copy its formulas into every use of a result.
     fence = ""
+    # Marks a step of many trees, lest the planner copy it once for every later step.
+    apart = ""
     character = "chr"
     position = "instr"
     max_nesting = 64
@@ -77,7 +79,7 @@ class Dialect(Arithmetic, ABC):
 
 
 class SQLite(Dialect):
-    language = Language("SQLite", 2_000_000, NameRules(_ANY_LENGTH))
+    language = Language("SQLite", 1_500_000, NameRules(_ANY_LENGTH))
     max_columns = 2000
     float_type = "REAL"
     infinity = "9e999"
@@ -121,7 +123,7 @@ class SQLite(Dialect):
 
 
 class DuckDB(Dialect):
-    language = Language("DuckDB", 400_000, NameRules(_ANY_LENGTH))
+    language = Language("DuckDB", 300_000, NameRules(_ANY_LENGTH))
     # DuckDB sets no limit, but plans slowly beyond this.
     max_columns = 2000
     greatest_function, least_function = "greatest", "least"
@@ -152,12 +154,13 @@ class DuckDB(Dialect):
 
 
 class PostgreSQL(Dialect):
-    language = Language("PostgreSQL", 1_000_000, NameRules(63, identity=str))
+    language = Language("PostgreSQL", 800_000, NameRules(63, identity=str))
     max_columns = 1600
     greatest_function, least_function = "greatest", "least"
     float_type = "float8"
     infinity = "'Infinity'::float8"
     fence = "OFFSET 0"
+    apart = "MATERIALIZED "
     position = "strpos"
 
     def number(self, value: float) -> str:
@@ -175,7 +178,7 @@ class PostgreSQL(Dialect):
     def power(self, base: str, exponent: float) -> str:
         negligible = 10 ** (-200 / exponent)
         return (
-            f"CASE WHEN {base} < {negligible:.0e} THEN 0 ELSE {super().power(base, exponent)} END"
+            f"CASE WHEN {base} < {negligible:.2e} THEN 0 ELSE {super().power(base, exponent)} END"
         )
 
     def is_text(self, cell: str) -> str:

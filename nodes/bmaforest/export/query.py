@@ -18,13 +18,21 @@ class Query:
         self._columns: list[str] = []
 
     def step(
-        self, name: str, about: str, formulas: dict[str, str], *, drop: Collection[str] = ()
+        self,
+        name: str,
+        about: str,
+        formulas: dict[str, str],
+        *,
+        drop: Collection[str] = (),
+        bulky: bool = False,
     ) -> None:
         """Add or replace columns. The others are carried along, unless they are dropped."""
         carried = [name for name in self._columns if name not in formulas and name not in drop]
         self._columns = [*carried, *formulas]
         select = self._select(carried, formulas)
-        self._add(name, about, f"{select}\n{self._dialect.fence}".rstrip())
+        self._add(
+            name, about, f"{select}\n{self._dialect.fence}".rstrip(), self._dialect.apart * bulky
+        )
 
     def clause(self, name: str, about: str, clause: str) -> None:
         """Pass every column through a clause."""
@@ -33,10 +41,10 @@ class Query:
     def finish(self, formulas: dict[str, str]) -> str:
         return "WITH\n" + ",\n".join(self._steps) + f"\n{self._select([], formulas)}\n"
 
-    def _add(self, name: str, about: str, select: str) -> None:
+    def _add(self, name: str, about: str, select: str, mark: str = "") -> None:
         self._source = self._prefix + name
         comment = f"\n-- {about}\n" if about else ""
-        self._steps.append(f"{comment}{self._source} AS (\n{select}\n)")
+        self._steps.append(f"{comment}{self._source} AS {mark}(\n{select}\n)")
 
     def _select(self, carried: list[str], formulas: dict[str, str]) -> str:
         if len(carried) + len(formulas) > self._dialect.max_columns:

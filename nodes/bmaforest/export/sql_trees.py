@@ -31,6 +31,7 @@ def add_tree_steps(query: Query, plan: Plan, write: Dialect) -> None:
             f"Trees {first + 1} to {last}.{about}",
             {name: "".join(terms) for name, terms in sums.items()},
             drop={f"x_{stem}" for stem in plan.stems.values()} if last == count else (),
+            bulky=plan.leaves > _MANY_LEAVES,
         )
 
 
