@@ -48,6 +48,7 @@ ROLES = {
     "gain": ("rejected", lambda y, random: y * random.normal(size=ROWS)),
     "spent": ("rejected", lambda y, random: np.where(y, random.random(ROWS), np.nan)),
     "status": ("rejected", lambda y, random: np.where(y, "b", random.choice(["a", "c"], ROWS))),
+    "refund": ("rejected", lambda y, random: y * (random.random(ROWS) < 0.9) * 5.0),
     "strong": ("input", lambda y, random: 3.3 * y + random.normal(size=ROWS)),
 }
 

@@ -150,6 +150,8 @@ def test_limits(read):
             read(f"a,b\n1,x\n2,{'x' * length}\n")
     with pytest.raises(InputError, match="limit of 8,000,000"):
         read("," * limits.MAX_LINE_CHARACTERS)
+    with pytest.raises(InputError, match="limit of 2,100,000 empty"):
+        read("a\n1\n" + "\n" * 3_000_000)
     with pytest.raises(InputError, match="limit of 200 times"):
         read(gzip.compress(b"1,2\n" * 2**20) * 100)
 
@@ -225,6 +227,9 @@ def test_parquet(tmp_path):
     frame = read_table(path)
     assert [frame[name][0] for name in frame] == [2**60 + 1, 1.1, True, datetime(2024, 1, 31)]
     assert frame.iloc[1].isna().all()
+    parquet.write_table(pa.table({"note": ["x" * 100_001]}), path)
+    with pytest.raises(InputError, match="'note' is over the limit"):
+        read_table(path)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])

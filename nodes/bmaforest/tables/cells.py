@@ -95,8 +95,8 @@ def _text_number(text: str, decimal: DecimalMark, takes_percent: bool) -> float:
 def cell_days(value: Any, order: DateOrder | None, century_start: int) -> float:
     if is_absent(value):
         return math.nan
-    if isinstance(value, date | np.datetime64):
-        return days_of(value)
+    if isinstance(value, date | np.datetime64 | pd.Period):
+        return days_of(value.start_time if isinstance(value, pd.Period) else value)
     try:
         days = parse_date(value, order, century_start) if isinstance(value, str) else None
     except AmbiguousDate:

@@ -75,7 +75,7 @@ class Encoder:
         is_infinite = np.isinf(values)
         infinite = np.zeros(len(frame), dtype=np.bool_)
         if is_infinite.any():
-            infinite = is_infinite.any(axis=1)
+            infinite |= is_infinite.any(axis=1)
             values[is_infinite] = np.nan
         unseen = np.zeros(len(frame), dtype=np.bool_)
         unseen_by_input = {}

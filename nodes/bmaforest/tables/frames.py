@@ -90,7 +90,7 @@ def text_column(cells: pa.Array) -> Any:
 def _assemble(parts: list[pd.DataFrame], names: list[str]) -> pd.DataFrame:
     """Each part's columns are labelled by their positions."""
     frame = pd.concat(parts, axis=1).sort_index(axis=1)
-    return frame.set_axis([names[position] for position in frame.columns], axis=1)
+    return frame.set_axis([names[int(position)] for position in frame.columns], axis=1)
 
 
 def _gather(grid: Grid, decimal: DecimalMark) -> tuple[Block, Floats, Flags]:

@@ -67,6 +67,8 @@ class Grid:
         self.decimal = (
             source.decimal or reading.decimal or self._find_mark(source.separator, trained_mark)
         )
+        if self.decimal == "," and reading.decimal is None:
+            self.notes.append("Read commas in numbers as decimal marks. --decimal overrides that.")
 
     def blocks(self) -> Iterator[Block]:
         """At least one, which is empty if the table has no data."""
@@ -83,10 +85,12 @@ class Grid:
         yield self._block(lines, cells)
 
     def _read_head(self) -> list[Row]:
-        head, cells = [], 0
+        head: list[Row] = []
+        cells = 0
         for line, row in self._rows:
             limits.check_columns(len(row))
             if is_blank(row):
+                limits.check_gap(head[-1][0] if head else 0, line)
                 self._blank_lines += [line] if head else []
                 continue
             head.append((line, row))
@@ -124,6 +128,7 @@ class Grid:
         for entry in chain(self._data, self._rows):
             line, row = entry
             if not (row and row[0].strip(PADDING)) and is_blank(row):
+                limits.check_gap(held[0] if held else 0, line)
                 self.empty_rows += 1
                 continue
             if row == header and any(cell[:1].isalpha() for cell in row):

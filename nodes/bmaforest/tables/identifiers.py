@@ -162,6 +162,7 @@ def _id_codes(table: TypedTable, position: int) -> Integers:
 
 
 def _join(first: Integers, second: Integers) -> Integers:
+    # Imported late: few tables have two IDs that repeat, and `inspect` need not wait for SciPy.
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 

@@ -24,6 +24,7 @@ _UNIT = re.compile(
     re.IGNORECASE,
 )
 _TOTAL = re.compile(r"(?:grand )?totals?:?|summe?:?|gesamt:?", re.IGNORECASE)
+_BY_POSITION = re.compile(r"column_[0-9]+")
 _TOP_ROWS = 60
 _BODY_ROWS = 40
 _END_COLUMNS = 100
@@ -46,6 +47,9 @@ def find_layout(head: list[Row], header_line: int | None, expected: Collection[s
     """`head` has no blank rows. `expected` holds names that the table is known to have."""
     shape = _Shape([cells for _, cells in head])
     notes = []
+    if header_line is None and len(head) == 1 and set(expected).isdisjoint(head[0][1]):
+        # One row cannot show that it is data, but a model trained without a header can.
+        header_line = 0 if expected and all(map(_BY_POSITION.fullmatch, expected)) else None
     if header_line is None:
         at, has_header = _find_header(shape, set(map(name_key, expected)))
         if at:
@@ -184,7 +188,7 @@ def _find_header(shape: _Shape, expected: set[str]) -> tuple[int, bool]:
         if len(expected & set(map(name_key, shape.rows[at]))) > len(expected) / 2:
             return at, True
     full = [at for at in shape.top if shape.is_full(at)]
-    candidates = []
+    candidates: list[int] = []
     for at in full:
         fitting, foreign = shape.fit(at)
         if fitting > foreign or shape.recurs(at):

@@ -23,8 +23,14 @@ _VALUE_LEAK = 0.998
 _VALUE_SUSPECT = 0.97
 # The odds against any of a table's inputs doing so well by luck.
 _ODDS_AGAINST_LUCK = 1000
+# Shares of a class that a value, seen in no other class, must cover.
+_ONE_SIDED_LEAK = 0.8
+_ONE_SIDED_SUSPECT = 0.5
+_ONE_SIDED_ROWS = 30
+_SCREEN = 0.3
 _SAMPLE_ROWS = 4000
 _BLOCK_CELLS = 2**18
+_ADVICE = "check that it is known in time"
 
 
 @dataclass(frozen=True)
@@ -67,7 +73,7 @@ def _class_leaks(x: Floats, y: Integers, rows: Integers, nominal: set[int]) -> d
     )
     screen = _explained(_changes(x, rows[picked], labels[picked]), np.bincount(labels[picked]))
     leaks = {}
-    for column in np.flatnonzero(screen > 0.6).tolist():
+    for column in np.flatnonzero(screen > _SCREEN).tolist():
         leak = _confirm(x[rows, column], labels, x.shape[1], nominal=column in nominal)
         if leak is not None:
             leaks[column] = leak
@@ -78,17 +84,33 @@ def _confirm(values: Floats, labels: Integers, inputs: int, *, nominal: bool) ->
     counts = np.bincount(labels)
 
     def explained_by(key: Floats) -> float:
-        changes = np.count_nonzero(np.diff(labels[np.argsort(key, kind="stable")]))
+        changes = int(np.count_nonzero(np.diff(labels[np.argsort(key, kind="stable")])))
         return float(_explained(changes, counts)) if _beyond_luck(changes, counts, inputs) else 0.0
 
     if explained_by(np.isnan(values).astype(np.float64)) >= _MISSING_LEAK:
         return Leak(True, "gives the target away by being missing")
     share = explained_by(_by_mean_class(values, labels) if nominal else values)
-    if share < _CLASS_SUSPECT or not (nominal or _holds_in_broad_bands(values, labels)):
+    if share >= _CLASS_SUSPECT and not (nominal or _holds_in_broad_bands(values, labels)):
         return None
     if share >= (_BINARY_LEAK if len(counts) == 2 else _MULTICLASS_LEAK):
         return Leak(True, "gives the target away: its values alone tell the class")
-    return Leak(False, f"explains {share:.0%} of the target alone: check that it is known in time")
+    is_set = ~np.isnan(values) & (nominal | (values != 0))
+    covered = _one_sided_share(labels[is_set], counts)
+    if covered >= _ONE_SIDED_LEAK:
+        return Leak(True, "gives the target away: it is missing or 0 in all but one class")
+    if covered >= _ONE_SIDED_SUSPECT:
+        return Leak(False, f"is missing or 0 in all but one class: {_ADVICE}")
+    if share >= _CLASS_SUSPECT:
+        return Leak(False, f"explains {share:.0%} of the target alone: {_ADVICE}")
+    return None
+
+
+def _one_sided_share(labels: Integers, counts: Integers) -> float:
+    """The share of the rarer of two classes that these rows cover, if they are all of it."""
+    rarer = counts.argmin()
+    if len(counts) > 2 or len(labels) < _ONE_SIDED_ROWS or (labels != rarer).any():
+        return 0.0
+    return float(len(labels) / counts[rarer])
 
 
 def _by_mean_class(codes: Floats, labels: Integers) -> Floats:
@@ -113,7 +135,7 @@ def _holds_in_broad_bands(values: Floats, labels: Integers) -> bool:
 
 
 def _value_leaks(x: Floats, y: Floats, rows: Integers) -> dict[int, Leak]:
-    ranks = pd.Series(y[rows]).rank().to_numpy()
+    ranks: Floats = pd.Series(y[rows]).rank().to_numpy(dtype=np.float64)
     shuffled = 2 * len(rows) * ranks.var()
     least = np.square(np.diff(np.sort(ranks))).sum()
     if len(rows) < 20 or shuffled < 5 * least or shuffled == 0:
@@ -125,7 +147,7 @@ def _value_leaks(x: Floats, y: Floats, rows: Integers) -> dict[int, Leak]:
             leaks[column] = Leak(True, "gives the target away: its values alone tell the target")
         else:
             reason = f"explains {shares[column]:.0%} of the target alone"
-            leaks[column] = Leak(False, f"{reason}: check that it is known in time")
+            leaks[column] = Leak(False, f"{reason}: {_ADVICE}")
     return leaks
 
 

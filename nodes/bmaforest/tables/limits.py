@@ -8,6 +8,8 @@ MAX_CLASSES = 100
 MIN_ROWS = 10
 MAX_CELL_CHARACTERS = 100_000
 MAX_LINE_CHARACTERS = 8_000_000
+# Twice the rows of a sheet, all of which a spreadsheet may write out.
+MAX_EMPTY_LINES = 2_100_000
 # These two bind tables that are held in memory, and not files that are scored in chunks.
 MAX_CELLS = 500_000_000
 MAX_UNPACKED_BYTES = 4 * 2**30
@@ -31,19 +33,27 @@ def check_cells(count: int, limit: int = MAX_CELLS) -> None:
         )
 
 
-def most_unpacked(packed: int) -> int:
-    """The most bytes that a compressed file of this size may unpack to."""
-    return max(SMALL_UNPACKED_BYTES, MAX_PACKING_RATIO * packed)
+def check_gap(last_filled: int, line: int) -> None:
+    if line - last_filled > MAX_EMPTY_LINES:
+        raise InputError(
+            f"From line {last_filled + 1} on it has more than the limit of {MAX_EMPTY_LINES:,} "
+            "empty lines. Remove them."
+        )
 
 
 def check_unpacked(unpacked: int, packed: int, *, whole: bool) -> None:
     """`whole` says that all of it is going to be held in memory."""
-    if unpacked > most_unpacked(packed):
+    if unpacked > max(SMALL_UNPACKED_BYTES, MAX_PACKING_RATIO * packed):
         raise InputError(
             f"It unpacks to more than the limit of {MAX_PACKING_RATIO} times its size. "
             "If it really is a table, save it as plain CSV."
         )
-    if whole and unpacked > MAX_UNPACKED_BYTES:
+    if whole:
+        check_size(unpacked)
+
+
+def check_size(unpacked: int) -> None:
+    if unpacked > MAX_UNPACKED_BYTES:
         raise InputError(
             f"Unpacked, it is over the limit of {MAX_UNPACKED_BYTES // 2**30} GB. "
             "Use fewer rows or columns."

@@ -11,7 +11,6 @@ _KEY = "bmaforest"
 
 class Provenance(TypedDict, total=False):
     notes: list[str]
-    empty_rows: int
     # Index labels of the rows whose line had too few fields.
     short_rows: list[int]
     decimal: DecimalMark

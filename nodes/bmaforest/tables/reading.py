@@ -48,7 +48,7 @@ def read_table(path: str | os.PathLike[str], **reading: Any) -> pd.DataFrame:
                 grid = Grid(rows, settings)
                 Names(grid.names).refuse_duplicates()
                 frame, facts = whole_frame(grid, settings)
-            facts |= {"notes": grid.notes, "empty_rows": grid.empty_rows}
+            facts |= {"notes": grid.notes}
             if grid.decimal is not None:
                 facts["decimal"] = grid.decimal
         else:
@@ -143,7 +143,8 @@ def _opening(
             raise InputError(f"It {what}. Give the path of a file.")
         with file.open("rb") as stream:
             start = stream.read(32)
-        form = next((form for mark, form in _SIGNATURES.items() if start.startswith(mark)), "text")
+        known = [form for mark, form in _SIGNATURES.items() if start.startswith(mark)]
+        form: Format = known[0] if known else "text"
         if reading.sheet is not None and form != "workbook":
             raise InputError("It is not a workbook, so it has no sheets. Remove --sheet.")
         yield file, form

@@ -26,7 +26,7 @@ class Rows:
 
 
 def is_blank(cells: list[str]) -> bool:
-    return not any(cell.strip(PADDING) for cell in cells)
+    return not "".join(cells).strip(PADDING)
 
 
 def head_is_full(rows: int, cells: int) -> bool:

@@ -42,18 +42,16 @@ def draw_sample(
     weight = np.ones(len(table.values))
     if frequency is not None:
         weight = frequencies(table.cells(frequency), table.decimal)
-    if np.count_nonzero(weight) < MIN_ROWS:
-        raise _too_few(np.count_nonzero(weight))
+    _require_rows(weight > 0)
     target, y, notes = read_target(
         table, position, declared.of(position), settings.event, weight > 0
     )
     kept = (weight > 0) & ~np.isnan(y)
-    if weightless := np.count_nonzero(weight == 0):
+    if weightless := int(np.sum(weight == 0)):
         notes.append(f"Left out {counted(weightless, 'row')} with a frequency of 0.")
-    if unlabelled := np.count_nonzero((weight > 0) & ~kept):
+    if unlabelled := int(np.sum((weight > 0) & ~kept)):
         notes.append(f"Left out {counted(unlabelled, 'row')} with no target.")
-    if np.count_nonzero(kept) < MIN_ROWS:
-        raise _too_few(np.count_nonzero(kept))
+    _require_rows(kept)
 
     time = _times(table, declared.only("time"), kept)
     group, group_notes = link_rows(table, declared.having("id"), guessed_ids)
@@ -81,11 +79,12 @@ def draw_sample(
     return Sample(target, y, weight, group, time, kept & ~tests, tests, notes + group_notes)
 
 
-def _too_few(rows: int) -> InputError:
-    return InputError(
-        f"The table has {counted(rows, 'row')} to learn from, and training needs at least "
-        f"{MIN_ROWS}. Add rows that have a target."
-    )
+def _require_rows(usable: Flags) -> None:
+    if (rows := int(usable.sum())) < MIN_ROWS:
+        raise InputError(
+            f"The table has {counted(rows, 'row')} to learn from, and training needs at least "
+            f"{MIN_ROWS}. Add rows that have a target."
+        )
 
 
 def _times(table: TypedTable, position: int | None, kept: Flags) -> Floats | None:
@@ -117,9 +116,8 @@ def _fits_in_time(group: Integers, time: Floats) -> bool:
 
 
 def _check_training_rows(target: Target, y: Floats) -> None:
-    counts = np.bincount(y.astype(np.intp), minlength=len(target.classes)) if target.classes else []
-    for label, count in zip(target.classes, counts, strict=True):
-        if count == 0:
+    for position, label in enumerate(target.classes):
+        if position not in y:
             raise InputError(
                 f"Every row of class {quoted(label)} falls among the test rows. Add earlier rows "
                 "of it, merge it with another class, or check --time and --id."

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import date
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -33,8 +34,11 @@ def parquet_frames(path: Path, *, whole: bool) -> Iterator[pd.DataFrame]:
             groups = map(about.row_group, range(about.num_row_groups))
             unpacked = sum(group.total_byte_size for group in groups)
             limits.check_unpacked(unpacked, path.stat().st_size, whole=whole)
+            # One long cell in a dictionary is copied into every row of a batch, so try a few first.
+            for batch in islice(file.iter_batches(4), 1):
+                _check_lengths(batch)
             if whole or about.num_rows == 0:
-                yield _from_arrow(_gathered(file, path.stat().st_size))
+                yield _from_arrow(_gathered(file))
                 return
             for batch in file.iter_batches(rows, use_threads=False):
                 yield _from_arrow(pa.Table.from_batches([batch]))
@@ -54,10 +58,9 @@ def sas_frames(
     options: dict[str, Any] = {"encoding": "latin1" if raw else encoding}
     try:
         about = read(str(path), metadataonly=True, **options)[1]
-        size = path.stat().st_size
-        limits.check_unpacked(size, size, whole=whole)
-        rows = _chunk_rows(about.number_rows or 0, about.number_columns, whole)
+        rows = _chunk_rows(about.number_rows or 0, about.number_columns or 0, whole)
         if whole:
+            limits.check_size(path.stat().st_size)
             yield _from_sas(read(str(path), **options)[0], raw=raw)
             return
         # Each chunk is sought from the start of the file, so chunks are few and large.
@@ -83,12 +86,12 @@ def _chunk_rows(rows: int, columns: int, whole: bool) -> int:
     return min(65_536, max(100, _CHUNK_CELLS // max(1, columns)))
 
 
-def _gathered(file: Any, packed: int) -> pa.Table:
+def _gathered(file: Any) -> pa.Table:
     """Bytes are counted as they come: a dictionary can make a small file a huge table."""
     batches, size = [], 0
-    for batch in file.iter_batches(8192):
+    for batch in file.iter_batches(2048):
         size += batch.nbytes
-        limits.check_unpacked(size, max(packed, size), whole=True)
+        limits.check_size(size)
         _check_lengths(batch)
         batches.append(batch)
     return pa.Table.from_batches(batches, file.schema_arrow)
@@ -148,5 +151,5 @@ def _from_sas(frame: pd.DataFrame, *, raw: bool) -> pd.DataFrame:
         cells = frame[name]
         if raw and accented:
             cells = cells.str.encode("latin1").str.decode(encoding)
-        frame[name] = _column(pa.array(cells.to_numpy(object, na_value=None), pa.large_string()))
+        frame[name] = _column(pa.array(cells.tolist(), pa.large_string(), from_pandas=True))
     return frame

@@ -198,7 +198,7 @@ def _is_number(value: Any) -> bool:
 def _is_date(value: Any) -> bool:
     if isinstance(value, str):
         return looks_like_date(value)
-    return isinstance(value, date | np.datetime64)
+    return isinstance(value, date | np.datetime64 | pd.Period)
 
 
 def _text_levels(codes: Integers, values: list[Any]) -> Levels:
