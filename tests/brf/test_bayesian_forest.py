@@ -78,6 +78,14 @@ def test_noise_includes_nothing():
     assert rmse(new_y, forest.predict(new_x)) < 1.05 * new_y.std()
 
 
+def test_outliers_in_noise_include_nothing():
+    random = np.random.default_rng(2)
+    for _ in range(4):
+        x, y = random.normal(size=(100, 300)), random.normal(size=100)
+        y[:2] = 30, 20
+        assert quick(n_estimators=5).fit(x, y).inclusion_probabilities_.max() < 0.5
+
+
 def test_a_noise_input_of_many_levels_is_not_taken_for_signal():
     random = np.random.default_rng(1)
     frame = pd.DataFrame({name: random.integers(20, size=400).astype(str) for name in "abc"})

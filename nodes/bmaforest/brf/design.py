@@ -16,6 +16,11 @@ FURTHEST = 6.0
 SKEWED = 0.15
 # Sorting levels by their mean fits about one parameter a level: this is Occam's factor for each.
 TOLL_PER_LEVEL = 1.5
+# Some curve among thousands will fit a few outlying values of y. So where the largest squared
+# standard score of y passes what Gaussian noise gives, every term but a line pays for the excess.
+USUAL_SQUARE = 20.0
+TOLL_PER_SQUARE = 0.6
+MOST_CURVE_TOLL = 15.0
 _BLOCK_CELLS = 2**20
 
 
@@ -23,6 +28,7 @@ class Design(NamedTuple):
     """line: (features, rows), standardised, and 0 where missing.
     position: (features, rows), where a value lies in its feature's range, or MISSING.
     toll: by feature, what its use takes off the log prior.
+    curve_toll: the same for each term that is not a plain line.
     root_weight: the square root of each row's weight.
     y: centred, and multiplied by `root_weight` as every column of the regression is.
     """
@@ -30,6 +36,7 @@ class Design(NamedTuple):
     line: NDArray[np.float32]
     position: NDArray[np.uint8]
     toll: Floats
+    curve_toll: float
     root_weight: Floats
     y: Floats
     observations: float
@@ -55,7 +62,14 @@ def lay_out(rows: Rows) -> Design:
         line[block] = _standardised(columns, present)
         position[block] = _positions(columns, present)
     root_weight = np.sqrt(weight)
-    return Design(line, position, toll, root_weight, y * root_weight, float(weight.sum()))
+    curve_toll = _curve_toll(y, weight)
+    return Design(line, position, toll, curve_toll, root_weight, y * root_weight, weight.sum())
+
+
+def _curve_toll(y: Floats, weight: Floats) -> float:
+    squares = np.square(y)
+    largest = squares.max() / max(np.average(squares, weights=weight), 1e-300)
+    return float(np.clip(TOLL_PER_SQUARE * (largest - USUAL_SQUARE), 0, MOST_CURVE_TOLL))
 
 
 def _level_means(codes: Floats, y: Floats, weight: Floats) -> tuple[Floats, int]:

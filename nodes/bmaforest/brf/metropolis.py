@@ -210,7 +210,10 @@ def _tally(design: Design, shapes: Shapes, scratch: _Scratch, term: Integers, si
                 scratch.inputs[0] += sign
                 change -= design.toll[feature]
     scratch.orders[order - 1] += sign
-    scratch.lines[0] += sign * (order == 1 and term[0] & ANY_SHAPE == LINE)
+    if order == 1 and term[0] & ANY_SHAPE == LINE:
+        scratch.lines[0] += sign
+    else:
+        change -= design.curve_toll
     return sign * change
 
 
