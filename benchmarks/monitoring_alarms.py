@@ -23,6 +23,8 @@ from forests_tables import Table, read_tables
 
 PERIOD_ROWS = (30, 200, 1000)
 TARGET = "the target"
+# A common event, a rare one, several classes and a quantity.
+TABLES = ("telco_churn", "lending_club", "hpc_jobs", "abalone")
 
 
 def train(frame: pd.DataFrame, table: Table, preset: str, test_share: float) -> Model:
@@ -63,19 +65,20 @@ def draw_periods(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--presets", nargs="+", default=["paper", "accurate", "compact", "brf"])
+    parser.add_argument("--tables", nargs="+", default=TABLES)
     parser.add_argument("--training-rows", nargs="+", type=int, default=[150, 1500])
-    parser.add_argument("--periods", type=int, default=5, help="of each size, for each model")
+    parser.add_argument("--periods", type=int, default=10, help="of each size, for each model")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", DataWarning)
 
     fresh: dict[tuple[str, int, int], list[Period]] = defaultdict(list)
     changed: dict[tuple[str, int, int], list[Period]] = defaultdict(list)
-    tables = [table for table in read_tables() if len(table.y) >= 2900]
+    tables = [table for table in read_tables() if table.name in arguments.tables]
     cases = product(arguments.presets, arguments.training_rows, (0.2, 0.0), tables)
-    for seed, (preset, size, test_share, table) in enumerate(cases):
+    for preset, size, test_share, table in cases:
         if preset == "brf" and table.task != "regression":
             continue
-        frame = table.inputs.assign(**{TARGET: table.y}).sample(frac=1, random_state=seed)
+        frame = table.inputs.assign(**{TARGET: table.y}).sample(frac=1, random_state=size)
         model = train(frame[:size], table, preset, test_share)
         for rows in PERIOD_ROWS:
             for found, is_changed in ((fresh, False), (changed, True)):

@@ -66,6 +66,15 @@ def test_scores_come_from_the_most_honest_rows(test_rows, validation_rows, trees
     assert (baseline.scored_on, baseline.like_fresh_rows) == expected
 
 
+@pytest.mark.parametrize(("weighting", "expected"), [("oob", False), ("refit", True)])
+def test_a_few_bagged_trees_are_unlike_the_forest_but_cross_validation_is_not(weighting, expected):
+    forest, out_of_bag = stump(trees=10), np.full((300, 2), 0.5)
+    model = model_of(
+        cells(300, 0, 0, 0), forest=forest, test=None, weighting=weighting, out_of_bag=out_of_bag
+    )
+    assert (model.baseline.scored_on, model.baseline.like_fresh_rows) == ("out-of-bag", expected)
+
+
 @pytest.mark.parametrize("value", [1.0, np.nan, -np.finfo(float).max, 0.0])
 def test_one_row_gives_a_baseline_that_survives_the_model_file(value, tmp_path):
     model = model_of({"x": [value], "y": [1]}, test=None)

@@ -121,7 +121,9 @@ def _candidates(forest: Forest, fit: Fit, data: Dataset, test: Dataset | None) -
         found.append(_Candidate("test", test, np.arange(len(test))))
     if fit.out_of_bag is not None:
         left_out = np.flatnonzero(np.isfinite(fit.out_of_bag).all(axis=1))
-        is_whole = len(forest.trees) >= TREES_FOR_OUT_OF_BAG
+        # Refitted and Bayesian forests leave a row out of a whole forest, not out of some trees.
+        is_bagged = fit.weighting != "refit" and fit.posterior is None
+        is_whole = not is_bagged or len(forest.trees) >= TREES_FOR_OUT_OF_BAG
         found.append(_Candidate("out-of-bag", data, left_out, is_whole))
     if fit.validation is not None:
         found.append(_Candidate("validation", data, np.flatnonzero(fit.validation)))
