@@ -12,6 +12,7 @@ from typing import Any
 
 from prefect.states import Completed, State
 
+from bmaforest.runners import Pending
 from bmaforest.training import single_threaded_blas
 
 
@@ -25,6 +26,13 @@ class Slot:
 
     def __init__(self, position: int) -> None:
         self.position = position
+
+
+class Earlier:
+    """Stands for the result of a task that one of the upstream tasks has already waited for."""
+
+    def __init__(self, pending: Pending) -> None:
+        self.pending = pending
 
 
 class Stopped(BaseException):
@@ -86,4 +94,6 @@ def restore_node(saved: Sealed, upstream: list[Sealed]) -> State[Sealed]:
 def _filled(argument: Any, upstream: list[Sealed]) -> Any:
     if isinstance(argument, list):
         return [_filled(item, upstream) for item in argument]
+    if isinstance(argument, Earlier):
+        return argument.pending.result()
     return upstream[argument.position].value if isinstance(argument, Slot) else argument

@@ -21,7 +21,7 @@ from bmaforest.settings.execution import ExecutionSettings
 from bmaforest.training import single_threaded_blas
 from bmaforest_flows.errors import RunError
 from bmaforest_flows.progress import current_progress
-from bmaforest_flows.running.calls import Brake, Call, Sealed, Slot, restore_node, run_node
+from bmaforest_flows.running.calls import Brake, Call, Earlier, Sealed, Slot, restore_node, run_node
 from bmaforest_flows.running.checkpoints import Checkpoints, node_key
 
 # These hold copies of the table, or gather the branches: quicker to redo than to store.
@@ -36,6 +36,7 @@ ResultT = TypeVar("ResultT")
 class PendingTask:
     def __init__(self, future: Any, upstream: list["PendingTask"]) -> None:
         self.future, self.upstream = future, upstream
+        self.ancestors: set[PendingTask] = set(upstream).union(*(t.ancestors for t in upstream))
         self.settled = Event()
 
     def result(self) -> Any:
@@ -64,8 +65,13 @@ class PrefectRunner:
         self.resumed = 0
 
     def start(self, name: str, node: Callable[..., Any], *arguments: Any) -> PendingTask:
-        upstream: list[PendingTask] = []
-        call = Call(node, [_slotted(item, upstream) for item in arguments], self._brake)
+        upstream = list(dict.fromkeys(_tasks_in(list(arguments))))
+        if self._brake is not None:
+            # The diagram draws no arrow that others imply. Dask needs them all, to move the data.
+            implied = set().union(*(task.ancestors for task in upstream))
+            upstream = [task for task in upstream if task not in implied]
+        slots = {task: Slot(position) for position, task in enumerate(upstream)}
+        call = Call(node, _slotted(list(arguments), slots), self._brake)
         inputs = {"upstream": [task.future for task in upstream]}
         box, key = _box(name), node_key(name, arguments)
         checkpoints = None if box in NOT_CHECKPOINTED else self._checkpoints
@@ -172,10 +178,17 @@ def _box(name: str) -> str:
     return re.sub(r" \d+(-\d+)?$", "", name)
 
 
-def _slotted(argument: Any, upstream: list[PendingTask]) -> Any:
+def _tasks_in(argument: Any) -> Iterator[PendingTask]:
+    if isinstance(argument, PendingTask):
+        yield argument
+    elif isinstance(argument, list):
+        for item in argument:
+            yield from _tasks_in(item)
+
+
+def _slotted(argument: Any, slots: dict[PendingTask, Slot]) -> Any:
     if isinstance(argument, list):
-        return [_slotted(item, upstream) for item in argument]
-    if not isinstance(argument, PendingTask):
-        return argument
-    upstream.append(argument)
-    return Slot(len(upstream) - 1)
+        return [_slotted(item, slots) for item in argument]
+    if isinstance(argument, PendingTask):
+        return slots.get(argument) or Earlier(argument)
+    return argument

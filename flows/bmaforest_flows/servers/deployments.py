@@ -3,6 +3,7 @@
 import asyncio
 import os
 import sys
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -16,6 +17,7 @@ FLOWS = (
     "monitor:monitor",
     "friedman:friedman",
 )
+_OURS_TO_UPDATE = ("name", "flow_name", "entrypoint", "description", "version", "paused")
 
 
 def serve(parent: Parent, name: str) -> None:
@@ -35,27 +37,24 @@ def serve(parent: Parent, name: str) -> None:
 
 
 def _deployment(flow: Any, name: str) -> Any:
-    """With whatever was set in the interface before, which a new deployment would reset."""
+    """It leaves alone the schedules, parameters and limits that were set in the interface."""
     from prefect import get_client
     from prefect.exceptions import ObjectNotFound
     from prefect.types.entrypoint import EntrypointType
 
     from bmaforest.version import __version__
 
-    kept = {}
-    with get_client(sync_client=True) as client:
-        try:
-            old = client.read_deployment_by_name(f"{flow.name}/{name}")
-            kept = {"parameters": old.parameters, "paused": old.paused, "tags": old.tags}
-        except ObjectNotFound:
-            pass
-    return flow.to_deployment(
+    deployment = flow.to_deployment(
         name,
         description=flow.description.partition("\n\nArgs:")[0],
         version=__version__,
         entrypoint_type=EntrypointType.MODULE_PATH,
-        **kept,
     )
+    with suppress(ObjectNotFound), get_client(sync_client=True) as client:
+        deployment.paused = client.read_deployment_by_name(deployment.full_name).paused
+        # Prefect sends the fields that count as set, and it sets the empty ones too.
+        deployment.model_fields_set.intersection_update(_OURS_TO_UPDATE)
+    return deployment
 
 
 if __name__ == "__main__":

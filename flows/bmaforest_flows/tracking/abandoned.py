@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
+from uuid import UUID
 
 import httpx
 from filelock import FileLock, Timeout
 from mlflow.exceptions import MlflowException
 from prefect import get_client
+from prefect.client.schemas.filters import TaskRunFilter, TaskRunFilterFlowRunId
 from prefect.exceptions import ObjectNotFound
-from prefect.states import Crashed
+from prefect.states import Crashed, State
 
 from bmaforest_flows.private import private_folder
 from bmaforest_flows.tracking.store import Store
@@ -45,10 +48,23 @@ def _close(store: Store, run_id: str) -> None:
         store.client.set_terminated(child.info.run_id, "KILLED")
     store.client.set_terminated(run_id, "KILLED")
     if flow_run_id := run.data.tags.get("prefect.flow_run_id"):
-        with suppress(ObjectNotFound, httpx.HTTPError), get_client(sync_client=True) as client:
-            state = client.read_flow_run(flow_run_id).state
-            if state is None or not state.is_final():
-                client.set_flow_run_state(flow_run_id, Crashed(message="The process was killed."))
+        with suppress(ObjectNotFound, httpx.HTTPError):
+            _crash(UUID(flow_run_id))
+
+
+def _crash(flow_run_id: UUID) -> None:
+    crashed: State[None] = Crashed(message="The process was killed.")
+    ours = TaskRunFilter(flow_run_id=TaskRunFilterFlowRunId(any_=[flow_run_id]))
+    with get_client(sync_client=True) as client:
+        if _is_open(client.read_flow_run(flow_run_id).state):
+            client.set_flow_run_state(flow_run_id, crashed)
+        for task in client.read_task_runs(task_run_filter=ours):
+            if _is_open(task.state):
+                client.set_task_run_state(task.id, crashed, force=True)
+
+
+def _is_open(state: State[Any] | None) -> bool:
+    return state is None or not state.is_final()
 
 
 def _lock_file(note: Path) -> Path:

@@ -5,6 +5,7 @@ Everything goes through a client and a run's id, since MLflow's active run is pe
 
 import json
 import math
+import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -69,7 +70,7 @@ class Tracker:
     def post_table(self, title: str, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
         """Show a table on the run's page in Prefect. `title` is Markdown: no user's text."""
         table = [{name: str(cell) for name, cell in zip(header, row, strict=True)} for row in rows]
-        create_table_artifact(table, description=title)
+        create_table_artifact(table, "-".join(re.findall("[a-z0-9]+", title.lower())), title)
 
     @contextmanager
     def child(self, name: str) -> Iterator["Tracker"]:
@@ -119,7 +120,7 @@ def tracked_run(name: str, kind: str) -> Iterator[Tracker]:
     with ExitStack() as stack:
         stack.enter_context(held_open(tracker.run_id))
         stack.enter_context(tracker.closed_truthfully())
-        create_link_artifact(tracker.url, "This run in MLflow", description="MLflow run")
+        create_link_artifact(tracker.url, "This run in MLflow", key="mlflow-run")
         yield tracker
 
 

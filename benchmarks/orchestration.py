@@ -1,0 +1,158 @@
+"""What Prefect and MLflow cost: a small run, a large one, and the idle interfaces.
+
+    python benchmarks/orchestration.py    about 6 minutes, on a quiet machine
+
+HMEQ is read from BMAFOREST_REFERENCE_DATA. Memory is the resident set, summed over processes.
+"""
+
+import argparse
+import os
+import socket
+import statistics
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import psutil
+
+BMAFOREST = ("-m", "bmaforest_flows")
+# Importing our package only switches the telemetry off.
+EMPTY_FLOW = """
+import bmaforest_flows
+from prefect import flow
+flow(lambda: None, name="empty")()
+"""
+PLAIN_DIAGRAM = """
+import sys, time
+import bmaforest.diagram.surrogate
+from bmaforest import read_table
+from bmaforest.settings import make_settings
+from bmaforest.tables.intake import take_in
+from bmaforest.training import train_here
+settings = make_settings({"target": "BAD", "trees": int(sys.argv[2])})
+intake = take_in(read_table(sys.argv[1]), settings)
+start = time.perf_counter()
+train_here("HMEQ", intake, settings)
+print(time.perf_counter() - start)
+"""
+
+Row = tuple[str, str, str, str, str]
+
+
+@dataclass(frozen=True)
+class Bench:
+    """An empty folder, with a Prefect home of its own and no server configured."""
+
+    folder: Path
+    hmeq: Path
+
+    def start(self, *words: object, **streams: int) -> subprocess.Popen[str]:
+        kept = {k: v for k, v in os.environ.items() if not k.startswith(("PREFECT_", "MLFLOW_"))}
+        return subprocess.Popen(
+            [sys.executable, *map(str, words)],
+            cwd=self.folder,
+            env={**kept, "PREFECT_HOME": str(self.folder / "prefect")},
+            text=True,
+            **{"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, **streams},
+        )
+
+    def seconds_and_peak(self, *words: object) -> tuple[float, float]:
+        start, peak = time.perf_counter(), 0.0
+        process = self.start(*words)
+        while process.poll() is None:
+            peak = max(peak, gigabytes(process.pid))
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(0.25)
+        succeeded(process)
+        return time.perf_counter() - start, peak
+
+
+def succeeded(process: subprocess.Popen[str]) -> None:
+    if process.wait():
+        raise SystemExit(f"Failed: {process.args}")
+
+
+def gigabytes(pid: int) -> float:
+    total = 0
+    with suppress(psutil.Error):
+        parent = psutil.Process(pid)
+        for process in (parent, *parent.children(recursive=True)):
+            with suppress(psutil.Error):
+                total += process.memory_info().rss
+    return total / 1e9
+
+
+def warm_run(bench: Bench, repeats: int) -> list[Row]:
+    commands = ((*BMAFOREST, "paper", bench.hmeq), ("-c", EMPTY_FLOW))
+    rounds = [[bench.seconds_and_peak(*words) for words in commands] for _ in range(1 + repeats)]
+    ours, empty = zip(*rounds[1:], strict=True)
+    seconds, peer = (statistics.median(run[0] for run in runs) for runs in (ours, empty))
+    peak, peer_peak = (max(run[1] for run in runs) for runs in (ours, empty))
+    return [
+        (
+            f"`paper` on HMEQ, warm, against an empty flow (median of {repeats})",
+            f"{seconds:.1f} s",
+            f"{peer:.1f} s",
+            f"{seconds / peer:.2f}",
+            "at most 3 (stretch: 2)",
+        ),
+        ("Its peak memory", f"{peak:.2f} GB", f"{peer_peak:.2f} GB", "", "under 2 GB"),
+    ]
+
+
+def many_trees(bench: Bench, trees: int) -> list[Row]:
+    plain = bench.start("-c", PLAIN_DIAGRAM, bench.hmeq, trees, stdout=subprocess.PIPE)
+    peer = float(plain.communicate()[0])
+    words = ("train", bench.hmeq, "--target", "BAD", "--trees", trees)
+    flow = bench.start(*BMAFOREST, *words, stderr=subprocess.PIPE)
+    next(line for line in flow.stderr or () if line.startswith("Running the flow"))
+    start = time.perf_counter()
+    flow.communicate()
+    succeeded(flow)
+    seconds = time.perf_counter() - start
+    name = f"{trees} trees with surrogates, from the flow's start to exit, against the plain diagram"
+    return [(name, f"{seconds:.1f} s", f"{peer:.1f} s", f"{seconds / peer:.2f}", "at most 1.5")]
+
+
+def idle_stack(bench: Bench) -> list[Row]:
+    ports = ("--prefect-port", free_port(), "--mlflow-port", free_port())
+    ui = bench.start(*BMAFOREST, "ui", *ports, stdout=subprocess.PIPE)
+    try:
+        next(line for line in ui.stdout or () if line.startswith("Deployments"))
+        time.sleep(15)
+        memory = gigabytes(ui.pid)
+    finally:
+        ui.terminate()
+        ui.communicate()
+    return [("`bmaforest ui`, idle", f"{memory:.2f} GB", "", "", "under 1.5 GB")]
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--trees", type=int, default=200)
+    arguments = parser.parse_args()
+    hmeq = Path(os.environ["BMAFOREST_REFERENCE_DATA"], "files", "hmeq.csv").resolve()
+    print("| Measure | bmaforest | Peer | Ratio | Target |\n|---|---|---|---|---|")
+    with TemporaryDirectory() as folder:
+        bench = Bench(Path(folder), hmeq)
+        rows = [
+            *warm_run(bench, arguments.repeats),
+            *many_trees(bench, arguments.trees),
+            *idle_stack(bench),
+        ]
+    for row in rows:
+        print(f"| {' | '.join(row)} |")
+
+
+if __name__ == "__main__":
+    main()
