@@ -1,0 +1,33 @@
+"""Models saved by earlier releases, trained on `made_up.table`. These files are never rewritten."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from bmaforest import load, read_table
+from bmaforest.model.file_format import FORMAT_VERSION
+from bmaforest.settings import make_settings
+
+STORED = Path(__file__).with_name("stored")
+MODELS = sorted(STORED.glob("*/*.bmaf"))
+
+
+@pytest.mark.filterwarnings("ignore::bmaforest.DataWarning")
+@pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_a_stored_model_opens_whole_and_scores_as_it_did(path):
+    model = load(path)
+    scores = model.score(read_table(path.with_name("rows.csv")), reasons=2)
+    expected = pd.read_json(path.with_suffix(".json"), dtype=False, precise_float=True)
+    for name, cells in expected.items():
+        found = [None if pd.isna(cell) else cell for cell in scores[name]]
+        wanted = [None if pd.isna(cell) else cell for cell in cells]
+        assert found == pytest.approx(wanted, rel=1e-12, abs=1e-12), name
+    assert model.baseline is not None
+    assert make_settings(model.origin.settings).preset == path.stem
+
+
+def test_every_preset_is_stored_for_every_format_version():
+    presets = {"paper", "accurate", "compact", "brf"}
+    for version in range(1, FORMAT_VERSION + 1):
+        assert {path.stem for path in MODELS if path.parent.name == str(version)} == presets
