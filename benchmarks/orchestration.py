@@ -114,7 +114,9 @@ def many_trees(bench: Bench, trees: int) -> list[Row]:
     flow.communicate()
     succeeded(flow)
     seconds = time.perf_counter() - start
-    name = f"{trees} trees with surrogates, from the flow's start to exit, against the plain diagram"
+    name = (
+        f"{trees} trees with surrogates, from the flow's start to exit, against the plain diagram"
+    )
     return [(name, f"{seconds:.1f} s", f"{peer:.1f} s", f"{seconds / peer:.2f}", "at most 1.5")]
 
 

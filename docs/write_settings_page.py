@@ -51,7 +51,10 @@ def page() -> str:
         parts += _command(name, parser)
     parts += ["## Training settings\n", *_group(Settings, "Top level")]
     parts += _group(ColumnSettings, "`[columns.NAME]`")
-    parts += ["## Monitoring settings\n", "For `bmaforest monitor --config`; `[reading]` is as above.\n"]
+    parts += [
+        "## Monitoring settings\n",
+        "For `bmaforest monitor --config`; `[reading]` is as above.\n",
+    ]
     parts += _group(MonitoringSettings, "Top level", skip="reading")
     return "\n".join(parts)
 
@@ -72,12 +75,18 @@ def _command(name: str, parser: argparse.ArgumentParser) -> list[str]:
         rows.append([f"`{' '.join(words)}`", action.help % vars(action)])
     if reading:
         rows.append([", ".join(reading), "As in [`[reading]`](#reading)."])
-    return [f"### `bmaforest {name}`\n", f"{parser.description}\n", _table(["Argument", "Meaning"], rows)]
+    return [
+        f"### `bmaforest {name}`\n",
+        f"{parser.description}\n",
+        _table(["Argument", "Meaning"], rows),
+    ]
 
 
 def _group(group: type[BaseModel], title: str, skip: str = "") -> Iterator[str]:
     schema = group.model_json_schema()["properties"]
-    nested = {n: f.default for n, f in group.model_fields.items() if isinstance(f.default, BaseModel)}
+    nested = {
+        n: f.default for n, f in group.model_fields.items() if isinstance(f.default, BaseModel)
+    }
     rows = [
         [f"`{name}`", _values(schema[name]), _default(field.default), field.description]
         for name, field in group.model_fields.items()

@@ -3,7 +3,6 @@ import stat
 import time
 
 import pytest
-from made_up import table
 from prefect.settings import PREFECT_HOME, temporary_settings
 
 from bmaforest.settings import make_settings
@@ -11,6 +10,7 @@ from bmaforest.tables.intake import take_in
 from bmaforest_flows import versions
 from bmaforest_flows.running import checkpoints
 from bmaforest_flows.running.checkpoints import Checkpoints, node_key
+from made_up import table
 
 
 @pytest.fixture(autouse=True)

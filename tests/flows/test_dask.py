@@ -3,6 +3,7 @@
 from contextlib import ExitStack
 
 import pytest
+
 from made_up import table, trained
 from servers import Project, eventually, free_port, program
 
@@ -38,7 +39,9 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_model(project):
     with ExitStack() as stack:
 
         def dask(*words):
-            started = program("dask", *words, *loopback, environment=project.environment, cwd=folder)
+            started = program(
+                "dask", *words, *loopback, environment=project.environment, cwd=folder
+            )
             return stack.enter_context(started)
 
         dask("scheduler", "--host", address)

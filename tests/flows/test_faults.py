@@ -6,10 +6,19 @@ from contextlib import ExitStack
 
 import psutil
 import pytest
-from made_up import table, trained
-from servers import HEEDS_CTRL_C, Project, all_gone, answers, eventually, free_port, program, start_prefect
 
 from bmaforest import load
+from made_up import table, trained
+from servers import (
+    HEEDS_CTRL_C,
+    Project,
+    all_gone,
+    answers,
+    eventually,
+    free_port,
+    program,
+    start_prefect,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -40,7 +49,9 @@ def new_project(folder, fresh=False):
 
 
 def start_until_gate(project, *words, **environment):
-    process = project.start(*TRAIN, "--workers", 1, *words, before=HEEDS_CTRL_C + GATE, **environment)
+    process = project.start(
+        *TRAIN, "--workers", 1, *words, before=HEEDS_CTRL_C + GATE, **environment
+    )
     eventually(lambda: (project.folder / "waiting").exists() or process.poll() is not None)
     assert process.poll() is None, process.communicate()
     return process

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from made_up import table, trained
 from scipy import stats
 
 from bmaforest.promotion import judge, paired_interval, row_fingerprints
+from made_up import table, trained
 
 WEAK = {"weighting": "equal", "paper": {"variables": [["age"]]}}
 SUBSETS = [["income", "debt", "job"], ["age", "debt", "job"], ["income", "debt", "age"]]

@@ -5,11 +5,11 @@ import subprocess
 import sys
 
 import pytest
-from made_up import table
 
 from bmaforest_flows import jobs
 from bmaforest_flows.cli import main
 from bmaforest_flows.servers.processes import Service
+from made_up import table
 
 TRAIN = ["train", "t.csv", "--target", "y"]
 

@@ -11,6 +11,7 @@ import httpx
 import numpy as np
 import pandas as pd
 import pytest
+
 from made_up import table
 from servers import Project, answers, eventually, free_port, program
 

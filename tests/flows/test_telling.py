@@ -1,10 +1,9 @@
 import io
 
-from made_up import table, trained
-
 from bmaforest.summary import summarise
 from bmaforest_flows.progress import Progress
 from bmaforest_flows.telling import results_table, tell_remarks, tell_results
+from made_up import table, trained
 
 
 def summary_of(frame, **values):

@@ -11,13 +11,13 @@ from urllib.request import url2pathname
 
 import pandas as pd
 import pytest
-from made_up import table, trained
-from servers import Project, start_prefect
 from sklearn.metrics import log_loss, roc_auc_score
 
 from bmaforest import load
 from bmaforest.datasets import simulate_loans
 from bmaforest.settings import read_settings
+from made_up import table, trained
+from servers import Project, start_prefect
 
 pytestmark = pytest.mark.slow
 
@@ -61,7 +61,9 @@ def test_every_task_is_in_the_history_with_the_diagram_s_arrows(demo):
     tasks = demo.task_runs(run)
     names = {task["id"]: task["name"] for task in tasks}
     arrows = {
-        task["name"]: {names[edge["id"]] for edges in task["task_inputs"].values() for edge in edges}
+        task["name"]: {
+            names[edge["id"]] for edges in task["task_inputs"].values() for edge in edges
+        }
         for task in tasks
     }
     pairs = {f"{box} {i}": i for box in ("tree", "surrogate") for i in BRANCHES}
@@ -169,7 +171,11 @@ def test_the_model_is_the_same_with_prefect_and_any_number_of_workers(tmp_path, 
 
 @pytest.mark.parametrize(
     ("preset", "task", "flow"),
-    [("accurate", "multiclass", "train"), ("compact", "binary", "train"), ("brf", "regression", "brf")],
+    [
+        ("accurate", "multiclass", "train"),
+        ("compact", "binary", "train"),
+        ("brf", "regression", "brf"),
+    ],
 )
 def test_other_presets_with_awkward_names(tmp_path, preset, task, flow):
     project = Project(tmp_path)

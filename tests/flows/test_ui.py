@@ -9,6 +9,7 @@ from threading import Thread
 import pandas as pd
 import psutil
 import pytest
+
 from made_up import table, trained
 from servers import HEEDS_CTRL_C, Project, all_gone, eventually, free_port
 
@@ -58,7 +59,8 @@ class Interfaces(Project):
 
     def tracked(self, flow_run_id):
         return next(
-            (run for run in self.runs() if run.data.tags["prefect.flow_run_id"] == flow_run_id), None
+            (run for run in self.runs() if run.data.tags["prefect.flow_run_id"] == flow_run_id),
+            None,
         )
 
     def start_endless(self):
@@ -179,7 +181,9 @@ def test_another_folder_shares_prefect_but_is_not_shown_these_runs(ui, tmp_path)
     del other.environment["PREFECT_API_URL"]
     message = other.run("ui", *ui.ports, status=2).stderr.splitlines()[-1]
     assert "does not show this folder's MLflow runs" in message
-    process = other.start("ui", *ui.ports[:2], "--name", "cards", MLFLOW_TRACKING_URI=ui.mlflow_site)
+    process = other.start(
+        "ui", *ui.ports[:2], "--name", "cards", MLFLOW_TRACKING_URI=ui.mlflow_site
+    )
     try:
         printed = "".join(process.stdout.readline() for _ in range(3))
         assert printed == ui.printed.replace("'loans'", "'cards'")

@@ -21,7 +21,9 @@ STORED = Path(__file__).with_name("stored") / "1"
 
 def arguments(name, function):
     for position, (argument, kind) in enumerate(inspect.signature(function).parameters.items()):
-        place = {kind.KEYWORD_ONLY: "keyword", kind.VAR_KEYWORD: "keywords"}.get(kind.kind, position)
+        place = {kind.KEYWORD_ONLY: "keyword", kind.VAR_KEYWORD: "keywords"}.get(
+            kind.kind, position
+        )
         default = "" if kind.default is kind.empty else f" = {kind.default!r}"
         yield f"{name} argument {place}: {argument}{'' if 'Settings(' in default else default}"
 

@@ -25,6 +25,8 @@ def test_the_tutorials_commands_run_in_order(tmp_path):
     assert (len(scores), scores["ID"][0]) == (6000, "0000001")
     assert {"EM_EVENTPROBABILITY", "REASON_3"} <= set(scores)
     assert compact["mlflow_run_id"] in (tmp_path / "score.sql").read_text(encoding="utf-8")
-    periods = json.loads((tmp_path / "watch" / "summary.json").read_text(encoding="utf-8"))["periods"]
+    periods = json.loads((tmp_path / "watch" / "summary.json").read_text(encoding="utf-8"))[
+        "periods"
+    ]
     assert len(periods) == 8
     assert "breach" not in {period["status"] for period in periods}
