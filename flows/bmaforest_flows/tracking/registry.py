@@ -66,7 +66,7 @@ def _verdict(store: Store, run: TrainingRun, name: str, holder: int | None) -> V
         champion = fetch_model(f"models:/{name}/{holder}")
     except InputError as error:
         return Verdict(False, f"The champion cannot be loaded: {error}")
-    run_id = store.client.get_model_version(name, str(holder)).run_id
+    run_id = str(store.client.get_model_version(name, str(holder)).run_id)
     if FINGERPRINTS_FILE not in (file.path for file in store.client.list_artifacts(run_id)):
         return Verdict(False, "The champion's run does not say which rows it trained on.")
     with (

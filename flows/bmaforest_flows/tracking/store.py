@@ -46,7 +46,7 @@ class Store:
         name = os.environ.get("MLFLOW_EXPERIMENT_NAME") or EXPERIMENT
         experiment = self.client.get_experiment_by_name(name)
         if experiment is None:
-            location = self.folder and (self.folder / ARTEFACTS).as_uri()
+            location = (self.folder / ARTEFACTS).as_uri() if self.folder else None
             try:
                 return str(self.client.create_experiment(name, location))
             except MlflowException:

@@ -126,7 +126,7 @@ def _largest_effects(design: Design, draws: list[Draw], noise: float, most: int)
         local = factors[members] & ANY_SHAPE | np.arange(MAX_FACTORS) << SHAPE_BITS
         local[:, len(features) :] = ABSENT
         terms, term_of = np.unique(local, axis=0, return_inverse=True)
-        mean = np.bincount(term_of, expected[members])
+        mean = np.bincount(term_of, expected[members]).astype(np.float64)
         fitted = mean @ _products(design.line[features], design.position[features], terms)
         fitted -= fitted @ weight
         size = float(np.sqrt(np.square(fitted) @ weight / noise))

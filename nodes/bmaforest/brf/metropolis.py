@@ -90,7 +90,7 @@ def advance(
         np.array([np.count_nonzero((terms[:, 1] == ABSENT) & (terms[:, 0] & ANY_SHAPE == LINE))]),
     )
     accepted = _walk(design, shapes, proposals, fit, scratch, random.random((steps, _UNIFORMS)))
-    return fit.terms[: fit.count[0]].copy(), accepted
+    return fit.terms[: fit.size[0]].copy(), accepted
 
 
 @kernel
@@ -105,7 +105,7 @@ def _walk(
     accepted, features, term = 0, len(design.toll), scratch.term
     power = PRECISION_SHAPE + (design.observations - 1) / 2
     for uniform in uniforms:
-        move, count = uniform[0], fit.count[0]
+        move, count = uniform[0], fit.size[0]
         if count == (len(fit.terms) if move < _BIRTH else 0):
             continue
         out = _NONE if move < _BIRTH else int(uniform[1] * count)
@@ -159,7 +159,7 @@ def _draft(
 
     0 refuses the move. A new size comes from its prior, which then cancels.
     """
-    move, count = uniform[0], fit.count[0]
+    move, count = uniform[0], fit.size[0]
     if move < _BIRTH:
         term[SIZE] = int(-math.log2(1 - uniform[3]))
         if term[SIZE] >= SIZES or not propose(proposals, shapes, features, uniform[4:], term):
@@ -236,7 +236,7 @@ def _try_column(
     design: Design, fit: Regression, scratch: _Scratch, out: int
 ) -> tuple[float, float]:
     """The new column's posterior precision, and its product with the residual, without `out`."""
-    count = fit.count[0]
+    count = fit.size[0]
     ridge = 1 / _variance(scratch.term)
     pivot, pull = 1 + ridge, np.dot(scratch.column, design.y)
     if count:
@@ -259,7 +259,7 @@ def _try_column(
 @kernel
 def _remove(fit: Regression, out: int) -> None:
     """Condition on that coefficient being zero, and move the last term into its place."""
-    count, inverse = fit.count[0], fit.inverse
+    count, inverse = fit.size[0], fit.inverse
     for index in range(count):
         if index != out:
             share = inverse[index, out] / inverse[out, out]
@@ -267,7 +267,7 @@ def _remove(fit: Regression, out: int) -> None:
             for other in range(count):
                 inverse[index, other] -= share * inverse[out, other]
     last = count - 1
-    fit.count[0] = last
+    fit.size[0] = last
     fit.coefficients[out] = fit.coefficients[last]
     for index in range(count):
         inverse[out, index] = inverse[last, index]
@@ -279,7 +279,7 @@ def _remove(fit: Regression, out: int) -> None:
 @kernel
 def _append(design: Design, fit: Regression, scratch: _Scratch) -> None:
     pivot, pull = _try_column(design, fit, scratch, _NONE)
-    count, inverse, solved = fit.count[0], fit.inverse, scratch.solved
+    count, inverse, solved = fit.size[0], fit.inverse, scratch.solved
     for index in range(count):
         share = solved[index] / pivot
         fit.coefficients[index] -= share * pull
@@ -288,7 +288,7 @@ def _append(design: Design, fit: Regression, scratch: _Scratch) -> None:
             inverse[index, other] += share * solved[other]
     inverse[count, count] = 1 / pivot
     fit.coefficients[count] = pull / pivot
-    fit.count[0] = count + 1
+    fit.size[0] = count + 1
     _store(fit, count, scratch.term, scratch.column)
 
 

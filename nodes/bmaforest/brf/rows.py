@@ -52,7 +52,8 @@ def prepare_rows(data: Dataset, settings: Settings) -> Rows:
     _, first, copy_of = np.unique(
         np.column_stack(keys), axis=0, return_index=True, return_inverse=True
     )
-    x, y, frequency = cells[first], data.y[first], np.bincount(copy_of, data.weight)
+    x, y = cells[first], data.y[first]
+    frequency = np.bincount(copy_of, data.weight).astype(np.float64)
 
     random = stream(settings.seed, "brf rows")
     unit = np.arange(len(y))

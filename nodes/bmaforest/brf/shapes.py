@@ -71,8 +71,8 @@ def _families(at: Floats) -> list[_Family]:
         _Family(0.06, np.maximum(-past, 0), slice(7, 8)),
         # Split rules. A product of them is a branch of a tree.
         _Family(0.06, np.sign(at - cuts), slice(15, None, 16)),
-        _Family(0.05, 1.0 * (at > cuts), none),
-        _Family(0.05, 1.0 * (at < cuts), none),
+        _Family(0.05, (at > cuts).astype(float), none),
+        _Family(0.05, (at < cuts).astype(float), none),
         _Family(0.03, 1.0 * ((low < at) & (at < high)), none),
         _Family(0.07, bumps, slice(1, None, 3)),
         _Family(0.08, waves, wave_landmarks, 1 / cycles),

@@ -33,7 +33,7 @@ MAX_LEVERAGE = 0.2
 
 
 class Regression(NamedTuple):
-    """The conjugate posterior given the terms. Arrays have room for more than `count[0]` terms.
+    """The conjugate posterior given the terms. Arrays have room for more than `size[0]` terms.
 
     columns: the terms' values: centred, weighted and of unit length.
     lengths: what each was divided by for that.
@@ -41,7 +41,7 @@ class Regression(NamedTuple):
     misfit: one number, the penalised sum of squared errors.
     """
 
-    count: Integers
+    size: Integers
     terms: Integers
     columns: Floats
     lengths: Floats
@@ -134,5 +134,5 @@ def fill_column(design: Design, table: Floats, term: Integers, column: Floats) -
 
 @kernel
 def _fill_columns(design: Design, table: Floats, fit: Regression) -> None:
-    for index in range(fit.count[0]):
+    for index in range(fit.size[0]):
         fit.lengths[index] = fill_column(design, table, fit.terms[index], fit.columns[index])

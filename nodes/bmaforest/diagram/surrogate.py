@@ -172,7 +172,7 @@ def _train(bank: _Bank, fitting: _Rows, stopping: _Rows) -> list[Network]:
                 torch.stack([training_losses, bank.losses(stopping)]).cpu().numpy()
             )
         last[running] = check
-        for network in running:
+        for network in running.tolist():
             if check == 0 or curves[1, network, check] < curves[1, network, best[network]]:
                 best[network], kept[network] = check, bank.weights_of(network)
     return [

@@ -137,7 +137,7 @@ def _tree_criteria(
     training: Dataset, trees: list[PrunedTree], settings: Settings
 ) -> dict[str, Floats]:
     """The trees' own SBCs by both counts of K. The settings' count goes by the plain name."""
-    schema, has_missing = training.schema, np.isnan(training.x).any(axis=0)
+    schema, has_missing = training.schema, np.asarray(np.isnan(training.x).any(axis=0))
     counts = {
         "leaves": [schemes.leaf_parameters(tree.tree, schema) for tree in trees],
         "ritschard-zighed": [

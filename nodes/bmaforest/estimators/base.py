@@ -62,7 +62,7 @@ class ForestEstimator(BaseEstimator):
         self.details_ = fit.details
         self.figures_ = dict(fit.figures)
         self.n_features_in_ = frame.shape[1]
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if _is_named(X):
             self.feature_names_in_ = X.columns.to_numpy(dtype=object)
         return self

@@ -98,7 +98,7 @@ def build(
                 reached[row] = node
             for row in others[spans[node, 2] : spans[node, 3]]:
                 reached[row] = node
-    return count
+    return int(count)
 
 
 @kernel

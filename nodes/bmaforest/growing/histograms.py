@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from bmaforest.arrays import Floats, Integers
 from bmaforest.growing.binning import MISSING
-from bmaforest.model.compiling import kernel
+from bmaforest.model.compiling import instruction, kernel
 
 # Below this many rows, noting each code as it comes is quicker than looking at all 256 afterwards.
 _FEW_ROWS = 200
@@ -65,7 +64,7 @@ def clear(histogram: Floats, codes: NDArray[np.uint8]) -> None:
             histogram[codes[index], part] = 0.0
 
 
-@intrinsic
+@instruction
 def _add_pair(_: Any, target: Any, target_row: Any, source: Any, source_row: Any) -> Any:
     """`target[target_row] += source[source_row]` for arrays of two columns, as one instruction."""
 
@@ -85,7 +84,7 @@ def _add_pair(_: Any, target: Any, target_row: Any, source: Any, source_row: Any
     return types.void(target, target_row, source, source_row), generate
 
 
-@intrinsic
+@instruction
 def _lowest_bit(_: Any, bits: Any) -> Any:
     """The position of the lowest bit that is set."""
 

@@ -41,7 +41,7 @@ def facing_leaves(tree: Tree, directions: Integers) -> Integers:
     inner = np.flatnonzero(~tree.is_leaf)
     parent = np.zeros(len(tree.left), dtype=np.int32)
     parent[tree.left[inner]] = parent[tree.left[inner] + 1] = inner
-    splits = _Splits(*(getattr(tree, name) for name in _Splits._fields[:-1]), parent)
+    splits = _Splits(parent=parent, **{name: getattr(tree, name) for name in _Splits._fields[:-1]})
     stack = np.empty((len(parent) + 2, 2), dtype=np.int64)
     pairs = np.empty((16 * len(parent), 2), dtype=np.int32)
     while (count := _list_pairs(splits, directions, stack, pairs)) > len(pairs):
@@ -99,7 +99,7 @@ def _may_share_a_row(splits: _Splits, child: int, other: int, top: int) -> bool:
     went_left = child == splits.left[node]
     above = other
     while splits.parent[above] != top:
-        below, above = above, np.int64(splits.parent[above])
+        below, above = above, int(np.int64(splits.parent[above]))
         other_left = below == splits.left[above]
         if splits.feature[above] != splits.feature[node]:
             continue

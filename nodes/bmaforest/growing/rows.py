@@ -146,7 +146,7 @@ def _is_table_of_counts(data: Dataset) -> bool:
     if data.group is not None or not 1 < weight.max() < 2**53 or (weight % 1).any():
         return False
     inputs = pd.util.hash_array(data.x.ravel()).reshape(data.x.shape)
-    mixing = stream(0, "cells").integers(2**63, size=inputs.shape[1], dtype=np.uint64) * 2 + 1
+    mixing = stream(0, "cells").integers(2**63, size=data.x.shape[1], dtype=np.uint64) * 2 + 1
     cell = pd.Series(data.y).groupby(inputs @ mixing)
     mixed = (cell.transform("min") < cell.transform("max")).to_numpy()
     return bool(weight[mixed].sum() > weight.sum() / 4)

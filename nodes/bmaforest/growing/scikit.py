@@ -123,7 +123,7 @@ def level_scores(codes: Floats, categories: int, outcomes: Floats, weight: Float
     sums = np.column_stack([np.bincount(level, weight * r, categories) for r in residuals.T])
     spread = np.average(np.square(residuals), axis=0, weights=weight)
     evidence = np.square(sums) / np.maximum(np.outer(counts, spread), 1e-300)
-    present = np.count_nonzero(counts)
+    present = int(np.count_nonzero(counts))
     if present > FEW_LEVELS and not _levels_differ(evidence, present):
         # Only a level that stands out among this many keeps a place of its own.
         sums[chdtrc(1, evidence.max(axis=1)) * evidence.size > LEVEL_SIGNIFICANCE] = 0.0

@@ -182,7 +182,7 @@ def _best_cut(
         if square > best * weight * (total - weight):
             return total * square / (weight * (total - weight)), ABOVE_ALL, False
     if found != NO_SPLIT and not by_levels:
-        middle = (np.int64(order[found]) + np.int64(order[found + 1]) - 1) // 2
+        middle = int(np.int64(order[found]) + np.int64(order[found + 1]) - 1) // 2
         found = middle if drawn_cut == NO_SPLIT else drawn_cut
     return total * best, found, missing_left
 
@@ -206,7 +206,7 @@ def _draw_cut(
     cut = np.int64(order[low]) + int(chance * (order[high] - order[low]))
     while order[low + 1] <= cut:
         low += 1
-    return low, cut
+    return low, int(cut)
 
 
 @kernel

@@ -24,7 +24,7 @@ class Ranking:
     def of(cls, is_event: Flags, score: Floats, weight: Floats) -> "Ranking":
         position = np.unique(-score, return_inverse=True)[1]
         tallies = np.zeros((2, position.max() + 1, 1))
-        np.add.at(tallies, (np.where(is_event, 0, 1), position, 0), weight)
+        np.add.at(tallies[:, :, 0], (np.where(is_event, 0, 1), position), weight)
         return cls(*tallies)
 
     def roc(self) -> tuple[Floats, Floats]:

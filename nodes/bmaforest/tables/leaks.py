@@ -135,7 +135,7 @@ def _holds_in_broad_bands(values: Floats, labels: Integers) -> bool:
 
 
 def _value_leaks(x: Floats, y: Floats, rows: Integers) -> dict[int, Leak]:
-    ranks: Floats = pd.Series(y[rows]).rank().to_numpy(dtype=np.float64)
+    ranks = np.asarray(pd.Series(y[rows]).rank(), dtype=np.float64)
     shuffled = 2 * len(rows) * ranks.var()
     least = np.square(np.diff(np.sort(ranks))).sum()
     if len(rows) < 20 or shuffled < 5 * least or shuffled == 0:

@@ -143,7 +143,8 @@ class _Growing:
 
     def _member(self, tree: Tree, versions: Floats, counts_in: Flags, leaves: Integers) -> Member:
         shape = replace(tree, value=np.empty((len(tree.left), 0)))
-        ends = leaves[self.judges].astype(np.uint16 if len(tree.left) <= 2**16 else np.uint32)
+        ends = leaves[self.judges]
+        ends = ends.astype(np.uint16) if len(tree.left) <= 2**16 else ends.astype(np.uint32)
         return Member(shape, versions.astype(np.float32), counts_in, ends)
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from bmaforest.arrays import Flags, Floats, Integers
+from bmaforest.arrays import Floats, Integers
 from bmaforest.diagram.accurate.bags import Partition
 from bmaforest.diagram.accurate.calibration import calibrated_line, calibrated_link
 from bmaforest.diagram.accurate.details import AccurateDetails, details_of
@@ -77,7 +77,7 @@ def _evidence(partition: Partition, grown: list[GrownBag]) -> _Evidence:
         for member in one.members:
             versions = member.versions.reshape(len(member.versions), -1)
             _add_votes(versions, member.leaves, one.judges, sums[one.bag.kind])
-    covered: Flags = bags.all(axis=0)
+    covered = np.asarray(bags.all(axis=0))
     means = sums.compress(covered, axis=1) / bags[:, covered, np.newaxis]
     parts = means.reshape(len(means), -1, VERSIONS, rows.width).transpose(0, 2, 1, 3)
     judges = partition.judges[covered]

@@ -102,7 +102,9 @@ def _judged(partition: Partition, trials: list[Trial]) -> tuple[CompactDetails, 
 
 
 def _members(partition: Partition, trees: list[Tree], rows: Rows) -> list[Member]:
-    nodes = partition.leaves(trees, rows) if trees else []
+    if not trees:
+        return []
+    nodes = partition.leaves(trees, rows)
     return [as_member(tree, ends, rows) for tree, ends in zip(trees, nodes, strict=True)]
 
 

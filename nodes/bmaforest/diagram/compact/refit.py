@@ -67,7 +67,8 @@ def as_member(tree: Tree, nodes: Integers, rows: Rows) -> Member:
             steps[left, left] = steps[left + 1, left + 1] = _STEP_DECAY ** (depth[parent] / 2)
             depth[left : left + 2] = depth[parent] + 1
     paths, place = steps[tree.is_leaf], np.cumsum(tree.is_leaf) - 1
-    precision = np.linalg.inv(paths @ paths.T) if len(paths) > 1 else np.ones((1, 1))
+    covariance = paths @ paths.T if len(paths) > 1 else np.ones((1, 1))
+    precision = np.linalg.inv(covariance).astype(np.float64)
     constrained = rows.width == 1 and rows.binned.monotone.any()
     pairs = facing_leaves(tree, rows.binned.monotone) if constrained else np.empty((0, 2), np.int32)
     return Member(tree, place.astype(np.uint8)[nodes], precision, place[pairs].astype(np.int32))
