@@ -82,7 +82,7 @@ def _command(name: str, parser: argparse.ArgumentParser) -> list[str]:
     ]
 
 
-def _group(group: type[BaseModel], title: str, skip: str = "") -> Iterator[str]:
+def _group(group: type[BaseModel], title: str, skip: str = "", prefix: str = "") -> Iterator[str]:
     schema = group.model_json_schema()["properties"]
     nested = {
         n: f.default for n, f in group.model_fields.items() if isinstance(f.default, BaseModel)
@@ -96,7 +96,7 @@ def _group(group: type[BaseModel], title: str, skip: str = "") -> Iterator[str]:
     yield _table(["Setting", "Values", "Default", "Meaning"], rows)
     for name, inner in nested.items():
         if name != skip and type(inner).model_fields:
-            yield from _group(type(inner), f"`[{name}]`")
+            yield from _group(type(inner), f"`[{prefix}{name}]`", prefix=f"{prefix}{name}.")
 
 
 def _values(schema: dict[str, Any]) -> str:
@@ -105,7 +105,7 @@ def _values(schema: dict[str, Any]) -> str:
     if choices := schema.get("enum") or ("const" in schema and [schema["const"]]):
         return ", ".join(f"`{json.dumps(choice)}`" for choice in choices)
     words = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
-    bounds = [f"{sign} {schema[key]:g}" for key, sign in words.items() if key in schema]
+    bounds = [f"{sign} {schema[key]:,}" for key, sign in words.items() if key in schema]
     kinds = {"string": "text", "array": "list", "object": "tables", "boolean": "`true`, `false`"}
     return " ".join([kinds.get(schema["type"], schema["type"]), ", ".join(bounds)]).strip()
 
