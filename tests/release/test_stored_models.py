@@ -1,5 +1,6 @@
 """Models saved by earlier releases, trained on `made_up.table`. These files are never rewritten."""
 
+import json
 from pathlib import Path
 
 import pandas as pd
@@ -18,11 +19,9 @@ MODELS = sorted(STORED.glob("*/*.bmaf"))
 def test_a_stored_model_opens_whole_and_scores_as_it_did(path):
     model = load(path)
     scores = model.score(read_table(path.with_name("rows.csv")), reasons=2)
-    expected = pd.read_json(path.with_suffix(".json"), dtype=False, precise_float=True)
-    for name, cells in expected.items():
-        found = [None if pd.isna(cell) else cell for cell in scores[name]]
-        wanted = [None if pd.isna(cell) else cell for cell in cells]
-        assert found == pytest.approx(wanted, rel=1e-12, abs=1e-12), name
+    expected = pd.DataFrame(json.loads(path.with_suffix(".json").read_bytes()))
+    found = scores[expected.columns].astype(expected.dtypes)
+    pd.testing.assert_frame_equal(found, expected, rtol=1e-12, atol=1e-12)
     assert model.baseline is not None
     assert make_settings(model.origin.settings).preset == path.stem
 
