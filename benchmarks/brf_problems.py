@@ -66,6 +66,11 @@ def oscillation(x: Floats) -> Floats:
     return np.sin(2 * np.pi * x * [2, 3, 4.5] + [0, 1, 2]) @ np.array([3.0, 2.0, 2.0])
 
 
+def unlisted(x: Floats) -> Floats:
+    """A sawtooth, a chirp and a cusp: shapes that the sampler does not have."""
+    return 4 * (3 * x[:, 0] % 1) + 2 * np.sin(20 * x[:, 1] ** 2) + 6 * np.abs(x[:, 2] - 0.4) ** 0.3
+
+
 def product(x: Floats) -> Floats:
     return 30 * (x[:, 0] - 0.5) * (x[:, 1] - 0.5)
 
@@ -92,6 +97,7 @@ SHAPES = {
     "steps": Problem(200, 2_000, (0, 1, 2, 3), steps),
     "bumps": Problem(200, 2_000, (0, 1, 2), bumps),
     "oscillation": Problem(200, 2_000, (0, 1, 2), oscillation),
+    "sawtooth, chirp and cusp": Problem(200, 2_000, (0, 1, 2), unlisted),
 }
 STRUCTURES = {
     "product of centred inputs": Problem(200, 1_000, (0, 1), product),

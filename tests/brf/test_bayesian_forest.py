@@ -71,6 +71,18 @@ def test_effects_of_any_shape_are_found(mean):
     assert rmse(new_y, forest.predict(new_x)) < 1.4
 
 
+def test_lines_are_followed_past_the_training_range_and_then_stop():
+    random = np.random.default_rng(3)
+    x = random.uniform(-1, 1, (200, 20))
+    forest = quick().fit(x, 5 * x[:, 0] - 3 * x[:, 1] + 0.3 * random.normal(size=200))
+    new = np.zeros((4, 20))
+    new[:, 0] = -2, 2, 10, 1000
+    predicted = forest.predict(new)
+    assert predicted[:2] == pytest.approx([-10, 10], abs=1)
+    # Six standard deviations of the input are 3.46.
+    assert predicted[2] == predicted[3] == pytest.approx(5 * 3.46, abs=1.5)
+
+
 def test_noise_includes_nothing():
     x, y, new_x, new_y, _ = simulated(lambda x: np.zeros(len(x)))
     forest = quick().fit(x, y)

@@ -15,7 +15,8 @@ from bmaforest.brf.chains import Chain, Draw
 from bmaforest.brf.design import Design
 from bmaforest.brf.leaving_out import left_out_fit, nudged
 from bmaforest.brf.rows import Rows
-from bmaforest.brf.shapes import all_shapes
+from bmaforest.brf.shapes import LINE, all_shapes
+from bmaforest.brf.tails import NO_TAILS, Tails, find_tails, mostly_lines
 from bmaforest.brf.terms import ABSENT, ANY_SHAPE, MAX_FACTORS, SHAPE_BITS, fill_product
 from bmaforest.growing.binning import bin_features
 from bmaforest.growing.grower import Growth, grow
@@ -30,6 +31,7 @@ LEAVES_PER_SIZE = 100
 # By the number of inputs in the effect.
 MOST_LEAVES = (255, 512, 1_024)
 MIXED_ROWS_PER_LEAF = 12
+TAIL_LEAVES = 12
 SPREAD_DRAWS = 200
 SPREAD_RANK = 24
 
@@ -90,13 +92,17 @@ def grow_effects(
         kept[effect.members] = True
     honest_residual = residual[rows.sampled] - left_out_fit(design, draws, kept)
 
+    extrapolates = mostly_lines(np.concatenate([draw.terms for draw in draws]))
     trees, node_draws, reached = [], [], []
     for effect in effects:
         x = rows.x[:, effect.features]
-        tree, deviations = _grow_tree(effect, rows, design, random)
+        is_line = extrapolates and len(effect.features) == 1 and LINE in effect.terms[:, 0]
+        tails = find_tails(rows, design, effect.features[0]) if is_line else NO_TAILS
+        tree, deviations = _grow_tree(effect, tails, rows, design, random)
         leaves = tree.leaves(x)
         residual = residual - tree.value[leaves, 0]
-        honest_residual += effect.fitted - tree.value[tree.leaves(nudged(x[rows.sampled])), 0]
+        stand_ins = nudged(_with_tails(x[rows.sampled], tails))[: len(rows.sampled)]
+        honest_residual += effect.fitted - tree.value[tree.leaves(stand_ins), 0]
         feature = np.where(tree.is_leaf, LEAF, effect.features[tree.feature]).astype(np.int32)
         trees.append(replace(rows.counted(tree, leaves), feature=feature))
         node_draws.append(deviations)
@@ -138,7 +144,7 @@ def _largest_effects(design: Design, draws: list[Draw], noise: float, most: int)
 
 
 def _grow_tree(
-    effect: _Effect, rows: Rows, design: Design, random: np.random.Generator
+    effect: _Effect, tails: Tails, rows: Rows, design: Design, random: np.random.Generator
 ) -> tuple[Tree, Floats]:
     """The effect's tree, and (nodes, draws): how far each draw puts a leaf from its value.
 
@@ -147,17 +153,22 @@ def _grow_tree(
     """
     order, real = len(effect.features), len(design.y)
     budget = int(np.clip(LEAVES_PER_SIZE * order * effect.size, 8, MOST_LEAVES[order - 1]))
+    budget += TAIL_LEAVES * bool(len(tails.x))
     mixed = random.integers(real, size=(order, MIXED_ROWS_PER_LEAF * budget * (order > 1)))
     picks = np.hstack([np.tile(np.arange(real), (order, 1)), mixed])
-    cells = (effect.features[:, np.newaxis], picks)
-    products = _products(design.line[cells], design.position[cells], effect.terms)
+    cells = (effect.features[:, np.newaxis], np.hstack([picks, np.tile(tails.nearest, (order, 1))]))
+    line = design.line[cells]
+    line[:, picks.shape[1] :] = tails.line
+    products = _products(line, design.position[cells], effect.terms)
     weight = design.root_weight**2
     products -= (products[:, :real] @ weight / weight.sum())[:, np.newaxis]
-    weight = np.concatenate([weight / weight.mean(), np.ones(mixed.shape[1])])
+    weight = np.concatenate([weight / weight.mean(), np.ones(mixed.shape[1]), tails.weight])
 
     features = [rows.schema.features[index] for index in effect.features]
-    binned = bin_features(rows.x[np.ix_(rows.sampled, effect.features)], features)
-    binned = replace(binned, codes=np.take_along_axis(binned.codes, picks, axis=1))
+    x = _with_tails(rows.x[np.ix_(rows.sampled, effect.features)], tails)
+    binned = bin_features(x, features)
+    if order > 1:
+        binned = replace(binned, codes=np.take_along_axis(binned.codes, picks, axis=1))
     growth = Growth(leaf_size=0.0, max_leaves=budget, max_depth=24, level_penalty=0.0)
     grown = grow(binned, (effect.expected @ products)[:, np.newaxis], weight, growth, random)
 
@@ -166,6 +177,10 @@ def _grow_tree(
     averaging = csr_array((shares, (grown.leaves, np.arange(len(weight)))), shape)
     leaf_draws = (effect.drawn @ (averaging @ products.T).T).T
     return grown.tree, leaf_draws - leaf_draws.mean(axis=1, keepdims=True)
+
+
+def _with_tails(x: Floats, tails: Tails) -> Floats:
+    return np.vstack([x, tails.x.reshape(-1, x.shape[1])])
 
 
 def _spread(node_draws: list[Floats], leaves: list[Integers]) -> Floats:

@@ -27,6 +27,7 @@ from bmaforest.brf.terms import (
     Regression,
     features_of,
     fill_column,
+    is_plain_line,
     regress,
 )
 from bmaforest.model.compiling import kernel
@@ -87,7 +88,7 @@ def advance(
         uses,
         orders,
         np.array([np.count_nonzero(uses)]),
-        np.array([np.count_nonzero((terms[:, 1] == ABSENT) & (terms[:, 0] & ANY_SHAPE == LINE))]),
+        np.array([np.count_nonzero(is_plain_line(terms))]),
     )
     accepted = _walk(design, shapes, proposals, fit, scratch, random.random((steps, _UNIFORMS)))
     return fit.terms[: fit.size[0]].copy(), accepted

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bmaforest.arrays import Floats, Integers
+from bmaforest.arrays import Flags, Floats, Integers
 from bmaforest.brf.design import Design
 from bmaforest.brf.shapes import LINE, all_shapes
 from bmaforest.model.compiling import kernel
@@ -81,6 +81,10 @@ def precision_posterior(design: Design, fit: Regression) -> tuple[float, float]:
 def features_of(terms: Integers) -> Integers:
     """(terms, 3), padded with ABSENT."""
     return terms[:, :MAX_FACTORS] >> SHAPE_BITS
+
+
+def is_plain_line(terms: Integers) -> Flags:
+    return np.asarray((terms[:, 1] == ABSENT) & (terms[:, 0] & ANY_SHAPE == LINE))
 
 
 @kernel
