@@ -14,7 +14,7 @@ from sklearn.metrics import roc_auc_score
 
 from bmaforest import BMAForestClassifier
 from bmaforest.growing.binning import bin_features
-from bmaforest.growing.grower import Growth, grow_tree
+from bmaforest.growing.grower import Growth, grow
 from bmaforest.model.forest import Forest
 from bmaforest.model.link import Link
 from bmaforest.model.tree import Tree
@@ -119,9 +119,8 @@ def _grow(x: np.ndarray, y: np.ndarray, threads: int) -> Forest:
 
     def tree(seed: int) -> Tree:
         random = np.random.default_rng(seed)
-        return grow_tree(
-            binned, outcomes, 1.0 * (random.random(len(y)) < BAG_SHARE), growth, random
-        )
+        in_bag = 1.0 * (random.random(len(y)) < BAG_SHARE)
+        return grow(binned, outcomes, in_bag, growth, random).tree
 
     with ThreadPoolExecutor(threads) as pool:
         trees = tuple(pool.map(tree, range(TREES)))

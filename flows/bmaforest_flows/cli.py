@@ -10,8 +10,8 @@ from typing import Any, NoReturn
 
 from bmaforest.errors import DataWarning, InputError
 from bmaforest.version import __version__
+from bmaforest.wording import printable
 from bmaforest_flows.errors import RunError
-from bmaforest_flows.printing import printable
 
 COMMANDS = {
     "demo": "run the paper's diagram on a simulated loan book",

@@ -14,12 +14,12 @@ from bmaforest.monitoring.page import write_results
 from bmaforest.monitoring.periods import Monitoring
 from bmaforest.monitoring.series import figure_series, followed_inputs, period_table
 from bmaforest.settings.monitoring import MonitoringSettings
+from bmaforest.wording import printable
 from bmaforest_flows.delivering import copy_out
 from bmaforest_flows.errors import RunError
 from bmaforest_flows.jobs import check_out
 from bmaforest_flows.launching import prepared
 from bmaforest_flows.locating import load_model
-from bmaforest_flows.printing import printable
 from bmaforest_flows.running.runner import prefect_runner
 from bmaforest_flows.tracking.runs import Tracker, tracked_run
 

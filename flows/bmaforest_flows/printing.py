@@ -2,10 +2,7 @@
 
 from collections.abc import Sequence
 
-
-def printable(text: str) -> str:
-    """One line, with control characters spelt out so that they cannot steer the terminal."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+from bmaforest.wording import printable
 
 
 def aligned(header: Sequence[str], rows: Sequence[Sequence[object]], left: int = 1) -> str:

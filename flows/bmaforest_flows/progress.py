@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from threading import Lock
 from typing import TextIO
 
-from bmaforest_flows.printing import printable
+from bmaforest.wording import printable
 
 
 class Progress:

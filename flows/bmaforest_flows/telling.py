@@ -5,8 +5,9 @@ import textwrap
 from pathlib import Path
 from typing import Any
 
+from bmaforest.wording import printable
 from bmaforest_flows.jobs import MODEL_FILE, REPORT_FILE
-from bmaforest_flows.printing import aligned, printable
+from bmaforest_flows.printing import aligned
 
 MEASURES = {
     "auc": ("AUC", ".4f"),

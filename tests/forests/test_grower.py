@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from bmaforest.growing.binning import MISSING, bin_features
-from bmaforest.growing.grower import Growth, grow, grow_tree
-from bmaforest.growing.monotone import facing_leaves, made_monotone
+from bmaforest.growing.grower import Growth, grow
+from bmaforest.growing.monotone import facing_leaves, put_in_order
 from bmaforest.tables.schema import Feature
 
 
@@ -170,14 +170,15 @@ def test_a_large_offset_does_not_change_the_tree():
 def test_monotone_trees_hold_everywhere(seed, direction):
     x, y, random = untidy(seed, 200)
     binned = bin_features(x, features(4, {2: 20}, {3: direction, 0: -direction}))
-    tree = grow_tree(binned, y[:, np.newaxis], np.ones(200), Growth(inputs_tried=2), random)
+    tree = grow(binned, y[:, np.newaxis], np.ones(200), Growth(inputs_tried=2), random).tree
+    value = put_in_order(tree.value[:, 0], tree.count, facing_leaves(tree, binned.monotone))
     probes = random.permuted(x, axis=0)
     probes[random.random(x.shape) < 0.1] = np.nan
     for column, sign in ((3, direction), (0, -direction)):
         values = np.unique(x[~np.isnan(x[:, column]), column])
         grid = np.repeat(probes[np.newaxis], len(values), axis=0)
         grid[:, :, column] = values[:, np.newaxis]
-        path = tree.value[tree.leaves(grid.reshape(-1, 4)), 0].reshape(len(values), -1)
+        path = value[tree.leaves(grid.reshape(-1, 4))].reshape(len(values), -1)
         assert (sign * np.diff(path, axis=0) >= 0).all()
 
 
@@ -187,7 +188,8 @@ def test_leaves_that_never_face_each_other_stay_free():
     directions = np.array([1, 0], dtype=np.int8)
     assert tree.feature[0] == 0
     assert len(facing_leaves(tree, directions)) == 2
-    np.testing.assert_allclose(made_monotone(tree, directions).value, tree.value)
+    ordered = put_in_order(tree.value[:, 0], tree.count, facing_leaves(tree, directions))
+    np.testing.assert_allclose(ordered, tree.value[:, 0])
 
 
 @pytest.mark.parametrize("rows", [5_000, 60_000])

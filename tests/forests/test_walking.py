@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bmaforest.growing.binning import bin_features
-from bmaforest.growing.grower import Growth, grow_tree
+from bmaforest.growing.grower import Growth, grow
 from bmaforest.model.compiled_walking import CompiledWalker
 from bmaforest.model.tree import LEAF, NO_LEVEL_SET, Tree
 from bmaforest.model.walking import ArrayWalker
@@ -22,13 +22,13 @@ def random_forest(seed, trees, width, levels=254, gaps=0.1, rows=300):
     x[random.random(x.shape) < gaps] = np.nan
     binned = bin_features(x, [Feature("a", 0), Feature("b", 1, levels), Feature("c", 2)])
     grown = tuple(
-        grow_tree(
+        grow(
             binned,
             random.normal(size=(rows, width)),
             np.ones(rows),
             Growth(int(random.integers(0, 9)), inputs_tried=1, level_penalty=0),
             random,
-        )
+        ).tree
         for _ in range(trees)
     )
     # Some rows lie exactly on a threshold.

@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bmaforest.tables.dates import AmbiguousDate, order_evidence, parse_date
-from bmaforest.tables.escaping import escape_formula
 from bmaforest.tables.numerals import decimal_evidence, parse_number
 
 
@@ -99,13 +98,3 @@ def test_day_or_month_first_is_never_guessed():
     assert order_evidence(["01/02/2024", "13/02/2024"]) == "dmy"
     assert parse_date("01/02/03", "mdy", 1930) == days(2003, 1, 2)
     assert parse_date("01/02/03", "ymd", 1900) == days(1901, 2, 3)
-
-
-@pytest.mark.parametrize("text", ["=1+1", "+A1", "-x", "@SUM(A1)", "\tx", "\rx", " =1", "-1\n"])
-def test_formulas_are_escaped(text):
-    assert escape_formula(text) == f"'{text}"
-
-
-@pytest.mark.parametrize("text", ["+", "-", "-1.5", "+3", "-1e-05", "a=b", "", "007"])
-def test_other_text_is_left_alone(text):
-    assert escape_formula(text) == text

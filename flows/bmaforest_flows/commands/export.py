@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bmaforest.errors import InputError
+from bmaforest.wording import printable
 from bmaforest.writing import replacing
 from bmaforest_flows.commands.flags import add_reading_flags, settings_from
 from bmaforest_flows.errors import RunError
-from bmaforest_flows.printing import printable
 
 if TYPE_CHECKING:
     from bmaforest.model.scorer import Model

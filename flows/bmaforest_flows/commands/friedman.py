@@ -6,7 +6,8 @@ from typing import get_args
 
 from bmaforest.settings.brf import StudyMethod, StudySettings
 from bmaforest.settings.loading import validated
-from bmaforest_flows.printing import aligned, printable
+from bmaforest.wording import printable
+from bmaforest_flows.printing import aligned
 
 _LISTS = {"rows": "N", "inputs": "P", "methods": "|".join(get_args(StudyMethod))}
 

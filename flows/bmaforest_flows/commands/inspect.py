@@ -6,9 +6,10 @@ from dataclasses import asdict
 from pathlib import Path
 
 from bmaforest.errors import InputError
+from bmaforest.wording import counted, printable
 from bmaforest.writing import replacing
 from bmaforest_flows.commands import flags
-from bmaforest_flows.printing import aligned, printable
+from bmaforest_flows.printing import aligned
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,7 +28,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from bmaforest.tables.intake import inspect_table
-    from bmaforest.tables.names import counted
     from bmaforest.tables.reading import read_table
     from bmaforest.tables.settings_file import settings_text
 

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, get_args
 
 from bmaforest.settings.loading import read_settings, validated
 from bmaforest.settings.monitoring import Every, MonitoringSettings
+from bmaforest.wording import printable
 from bmaforest_flows.commands.flags import add_reading_flags, settings_from
-from bmaforest_flows.printing import aligned, printable
+from bmaforest_flows.printing import aligned
 
 if TYPE_CHECKING:
     from bmaforest.monitoring.periods import Monitoring

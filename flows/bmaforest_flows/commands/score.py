@@ -5,8 +5,8 @@ import warnings
 from pathlib import Path
 
 from bmaforest.errors import DataWarning
+from bmaforest.wording import counted, printable
 from bmaforest_flows.commands import flags
-from bmaforest_flows.printing import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,7 +27,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from bmaforest.model.batch import check_paths, score_file
-    from bmaforest.tables.names import counted
     from bmaforest_flows.locating import load_model
 
     reading = flags.settings_from(arguments).reading

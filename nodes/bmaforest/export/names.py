@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from bmaforest.tables.schema import level_key
+from bmaforest.wording import printable
 
 _STEM_BYTES = 20
 
@@ -67,8 +68,7 @@ def unused_prefix(start: str, names: Iterable[str]) -> str:
 
 def one_line(text: str) -> str:
     """Text that is safe in a comment of either language."""
-    shown = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
-    return shown.replace("*/", "* /").replace("/*", "/ *")
+    return printable(text).replace("*/", "* /").replace("/*", "/ *")
 
 
 def _shortened(name: str, max_bytes: int, keep_ends: bool) -> str:

@@ -4,8 +4,6 @@ import numpy as np
 
 from bmaforest.arrays import Floats
 
-TRUE_INPUTS = 5
-
 
 def friedman_mean(x: Floats) -> Floats:
     """The mean of y for inputs between 0 and 1. Only the first five matter."""

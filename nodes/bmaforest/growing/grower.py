@@ -9,7 +9,6 @@ from bmaforest.arrays import Floats, Integers
 from bmaforest.growing.binning import Binned
 from bmaforest.growing.building import NO_BUDGET, Nodes, build, make_nodes
 from bmaforest.growing.draws import make_urn
-from bmaforest.growing.monotone import made_monotone
 from bmaforest.growing.splitting import ABOVE_ALL, Rules, Table, make_scratch
 from bmaforest.model.tree import LEAF, NO_LEVEL_SET, Tree
 
@@ -72,7 +71,7 @@ def grow(
     merit_weights: by feature, its δ between 0 and 1.
 
     A split on a monotone feature goes its way. That alone does not make the whole tree monotone:
-    pass the final values through `monotone.made_monotone`, as `grow_tree` does.
+    pass the final values through `monotone.put_in_order`.
     """
     in_bag = row_weight > 0
     bag, others = (np.flatnonzero(rows).astype(np.uint32) for rows in (in_bag, ~in_bag))
@@ -106,29 +105,6 @@ def grow(
     count = build(table, bag, others, rules, urn, scratch, nodes, leaves)
     tree = _as_tree(nodes, count, binned)
     return Grown(tree, leaves, np.where(tree.is_leaf, 0.0, nodes.fall[:count]))
-
-
-def grow_tree(
-    binned: Binned,
-    outcomes: Floats,
-    row_weight: Floats,
-    growth: Growth,
-    random: np.random.Generator,
-    *,
-    draw_weights: Floats | None = None,
-    merit_weights: Floats | None = None,
-) -> Tree:
-    """The tree of `grow`, with values that hold the features' monotone constraints."""
-    grown = grow(
-        binned,
-        outcomes,
-        row_weight,
-        growth,
-        random,
-        draw_weights=draw_weights,
-        merit_weights=merit_weights,
-    )
-    return made_monotone(grown.tree, binned.monotone)
 
 
 def _plain(array: Floats) -> Floats:

@@ -26,16 +26,6 @@ class _Splits(NamedTuple):
     parent: Integers
 
 
-def made_monotone(tree: Tree, directions: Integers) -> Tree:
-    """The tree with its leaves moved little, by count, into order. `directions` is by feature."""
-    if tree.value.shape[1] > 1 or not directions.any():
-        return tree
-    pairs = facing_leaves(tree, directions)
-    if not len(pairs):
-        return tree
-    return tree.with_leaf_values(put_in_order(tree.value[:, 0], tree.count, pairs)[:, np.newaxis])
-
-
 def facing_leaves(tree: Tree, directions: Integers) -> Integers:
     """(pairs, 2): leaves of which the first may not have the larger value."""
     inner = np.flatnonzero(~tree.is_leaf)

@@ -17,7 +17,8 @@ from bmaforest.monitoring.timeline import NO_PERIOD, Timeline, check_period_coun
 from bmaforest.settings.monitoring import MonitoringSettings
 from bmaforest.tables.cells import cell_text, distinct
 from bmaforest.tables.encoding import Encoded, encode, encode_outcomes
-from bmaforest.tables.names import Names, counted, quoted
+from bmaforest.tables.names import Names, quoted
+from bmaforest.wording import counted
 
 # The encoded matrix has a column for every input of the model, watched or not.
 MOST_ENCODED_CELLS = 4_000_000

@@ -21,7 +21,8 @@ from bmaforest.monitoring.performance import (
 from bmaforest.monitoring.tally import Tally
 from bmaforest.monitoring.timeline import check_period_count, in_time_order
 from bmaforest.settings.monitoring import MonitoringSettings, Thresholds
-from bmaforest.tables.names import counted, listed
+from bmaforest.tables.names import listed
+from bmaforest.wording import counted
 
 UNLIKE_FRESH_ROWS = (
     "The model was trained without rows that it scores as it does new ones, so its score's PSI, "

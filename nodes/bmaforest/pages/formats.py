@@ -60,10 +60,6 @@ def p_value(value: float | None) -> str:
     return "<0.001" if value is not None and value < 0.001 else fixed(value)
 
 
-def counted(many: float, noun: str) -> str:
-    return f"{count(many)} {noun}{'' if round(many) == 1 else 's'}"
-
-
 def listed(names: Sequence[str], most: int = 6) -> str:
     """'a, b and c', with the tail of a long list counted instead of named."""
     if len(names) > most:

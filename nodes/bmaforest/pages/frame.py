@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from bmaforest.pages import formats
 from bmaforest.version import __version__
+from bmaforest.wording import counted
 
 
 def render(package: str, template: str, **values: Any) -> str:
@@ -35,7 +36,7 @@ def _environment(package: str) -> Environment:
         "amount": formats.amount,
         "signed": formats.signed,
         "p_value": formats.p_value,
-        "counted": formats.counted,
+        "counted": counted,
         "listed": formats.listed,
     }
     return environment

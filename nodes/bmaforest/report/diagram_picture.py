@@ -6,12 +6,13 @@ import numpy as np
 from markupsafe import Markup
 
 from bmaforest.diagram.weights import Branches
-from bmaforest.pages.formats import count, counted, fixed, number, percent
+from bmaforest.pages.formats import count, fixed, number, percent
 from bmaforest.report.boxes import Box, draw_boxes
 from bmaforest.report.findings import Findings
 from bmaforest.report.measures import measures
 from bmaforest.report.weight_table import heaviest_first
 from bmaforest.run import TrainingRun
+from bmaforest.wording import counted
 
 MAX_BRANCHES = 5
 _WIDTH, _GAP = 172, 33

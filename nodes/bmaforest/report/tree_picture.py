@@ -9,9 +9,10 @@ from markupsafe import Markup
 from bmaforest.model.rules import branch_condition
 from bmaforest.model.tree import Tree
 from bmaforest.pages.canvas import text_width
-from bmaforest.pages.formats import count, counted
+from bmaforest.pages.formats import count
 from bmaforest.report.boxes import Box, draw_boxes
 from bmaforest.report.tree_words import WordedTree
+from bmaforest.wording import counted
 
 _PAGE_WIDTH, _GAP, _NARROWEST_BOX, _WIDEST_BOX = 992, 14, 129, 230
 

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from bmaforest.pages.calibration import Band, failing
-from bmaforest.pages.formats import count, counted, listed, number, percent
+from bmaforest.pages.formats import count, listed, number, percent
 from bmaforest.report.comparison import Comparison
 from bmaforest.report.effects import Effects
 from bmaforest.report.held_out import HeldOut
@@ -15,6 +15,7 @@ from bmaforest.report.measures import measures
 from bmaforest.report.segments import Segment
 from bmaforest.report.verdicts import lead_in_words
 from bmaforest.run import TrainingRun
+from bmaforest.wording import counted
 
 FEW_TRAINING_EVENTS = 100
 FEW_HELD_OUT_EVENTS = 50

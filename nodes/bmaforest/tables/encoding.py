@@ -23,10 +23,11 @@ from bmaforest.tables.cells import (
     parse_numbers,
 )
 from bmaforest.tables.levels import UNSEEN, LevelCoder
-from bmaforest.tables.names import Names, counted, find_column, listed, quoted
+from bmaforest.tables.names import Names, find_column, listed, quoted
 from bmaforest.tables.numerals import parse_number
 from bmaforest.tables.provenance import provenance
 from bmaforest.tables.schema import Input, Schema, Target
+from bmaforest.wording import counted
 
 # Up to this many cells, plain Python is quicker than asking pandas for columns.
 _FEW_CELLS = 500

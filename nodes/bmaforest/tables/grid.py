@@ -15,9 +15,10 @@ from bmaforest.settings.tables import DecimalMark, ReadingSettings
 from bmaforest.tables import limits
 from bmaforest.tables.cells import plain_text
 from bmaforest.tables.layout import find_layout, is_total
-from bmaforest.tables.names import counted, quoted
+from bmaforest.tables.names import quoted
 from bmaforest.tables.numerals import decimal_evidence, depends_on_mark
 from bmaforest.tables.rows import PADDING, Row, Rows, head_is_full, is_blank
+from bmaforest.wording import counted
 
 _BLOCK_CELLS = 400_000
 _BLOCK_CHARACTERS = 32 * 2**20

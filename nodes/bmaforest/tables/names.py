@@ -89,7 +89,3 @@ def quoted(value: object) -> str:
 def listed(values: Sequence[object], most: int = 8) -> str:
     shown = ", ".join(map(quoted, values[:most]))
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

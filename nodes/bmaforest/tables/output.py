@@ -10,11 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bmaforest.errors import InputError
-from bmaforest.tables.escaping import FORMULA_START, HARMLESS
 from bmaforest.writing import replacing
 
 _PARQUET = (".parquet", ".pq")
 _OTHER_FORMATS = (".xlsx", ".xls", ".sas7bdat", ".xpt", ".json", ".tsv", ".zip", ".bmaf")
+# A spreadsheet would run text that starts like this, unless it is a number or a lone sign.
+_FORMULA_START = r"^(?:[\t\r]|[ \n]*[=+\-@])"
+_HARMLESS = r"^(?:[+-]|[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)$"
 
 
 def check_format(path: Path) -> None:
@@ -69,7 +71,7 @@ def _fields(cells: pa.Array) -> pa.Array:
     if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
         return text
     is_formula = pc.and_not(
-        pc.match_substring_regex(text, FORMULA_START), pc.match_substring_regex(text, HARMLESS)
+        pc.match_substring_regex(text, _FORMULA_START), pc.match_substring_regex(text, _HARMLESS)
     )
     if is_formula.true_count:
         text = pc.if_else(is_formula, pc.binary_join_element_wise("'", text, ""), text)

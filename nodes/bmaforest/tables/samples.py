@@ -13,12 +13,13 @@ from bmaforest.tables.cells import bad_cell, parse_dates
 from bmaforest.tables.encoding import frequencies
 from bmaforest.tables.identifiers import link_rows
 from bmaforest.tables.limits import MIN_ROWS
-from bmaforest.tables.names import counted, quoted
+from bmaforest.tables.names import quoted
 from bmaforest.tables.roles import Declared
 from bmaforest.tables.sampling import hold_out
 from bmaforest.tables.schema import Target
 from bmaforest.tables.targets import read_target
 from bmaforest.tables.typed import TypedTable
+from bmaforest.wording import counted
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,12 +12,13 @@ from bmaforest.tables.inputs import InputMaker
 from bmaforest.tables.leaks import find_leaks
 from bmaforest.tables.levels import look_alike
 from bmaforest.tables.limits import MAX_LEVELS
-from bmaforest.tables.names import counted, listed, quoted
+from bmaforest.tables.names import listed, quoted
 from bmaforest.tables.numerals import parse_number
 from bmaforest.tables.roles import Declared
 from bmaforest.tables.samples import Sample
 from bmaforest.tables.schema import Input, Target, number_text
 from bmaforest.tables.typed import TypedTable
+from bmaforest.wording import counted
 
 _MOST_DOUBTS = 20
 _AS_DECLARED: dict[Role, str] = {

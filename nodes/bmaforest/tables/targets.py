@@ -11,10 +11,11 @@ from bmaforest.settings.tables import ColumnSettings
 from bmaforest.tables.cells import parse_numbers
 from bmaforest.tables.encoding import class_coder
 from bmaforest.tables.limits import MAX_CLASSES
-from bmaforest.tables.names import counted, listed, quoted
+from bmaforest.tables.names import listed, quoted
 from bmaforest.tables.numerals import parse_number
 from bmaforest.tables.schema import Target, level_key
 from bmaforest.tables.typed import Levels, TypedTable
+from bmaforest.wording import counted
 
 # A target of whole numbers with no more different values than this has classes.
 FEW_VALUES = 10
