@@ -7,6 +7,7 @@ from bmaforest.pages import formats
 from bmaforest.pages.charts import Axis, Bar, bar_chart
 from bmaforest.report.sheets import ROWS_PRINTED, Exhibits, Field, Sheet
 from bmaforest.run import TrainingRun
+from bmaforest.wording import counted
 
 INTERVAL_LEVELS = (0.5, 0.8, 0.95)
 _DIAGNOSTICS = (
@@ -29,11 +30,11 @@ def brf_exhibits(run: TrainingRun, inclusion: Floats) -> Exhibits:
     likely = int(np.count_nonzero(inclusion > 0.5))
     words = (
         f"The probability of mattering is above one half for {formats.count(likely)} of the "
-        f"{formats.counted(len(order), 'input')}. These probabilities guided the splits."
+        f"{counted(len(order), 'input')}. These probabilities guided the splits."
     )
     if effect_trees := figures.get("effect_trees"):
         words += (
-            f" The first {formats.counted(effect_trees, 'tree')} hold smooth effects that add up, "
+            f" The first {counted(effect_trees, 'tree')} hold smooth effects that add up, "
             "and the others are averaged."
         )
     return Exhibits(

@@ -7,6 +7,7 @@ from bmaforest.pages import formats
 from bmaforest.pages.charts import Axis, Bar, Series, bar_chart, line_chart
 from bmaforest.report.sheets import Exhibits, Field, Sheet
 from bmaforest.run import TrainingRun
+from bmaforest.wording import counted
 
 # These modules load numba, which the other presets' reports need not wait for.
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ def accurate_exhibits(run: TrainingRun, details: "AccurateDetails") -> Exhibits:
     if rows := run.fit.figures.get("shrinkage_rows"):
         words += (
             " A deep tree's nodes are pulled toward their parents, typically as strongly as by "
-            f"{formats.counted(rows, 'row')}."
+            f"{counted(rows, 'row')}."
         )
     charts = {
         "weight_by_kind": bar_chart("Weight by kind of tree", Axis(style="percent"), by_weight),

@@ -6,7 +6,6 @@ import numpy as np
 from markupsafe import Markup
 
 from bmaforest.arrays import Floats
-from bmaforest.pages import formats
 from bmaforest.pages.calibration import Band
 from bmaforest.pages.charts import Axis, Bar, Series, bar_chart, line_chart
 from bmaforest.report.comparison import Comparison
@@ -16,6 +15,7 @@ from bmaforest.report.measures import Measure
 from bmaforest.report.ranking import Ranking
 from bmaforest.settings.report import Profit
 from bmaforest.tables.schema import Target
+from bmaforest.wording import counted
 
 ROC_AXES = (Axis("1 − specificity", 0, 1), Axis("Sensitivity", 0, 1))
 _CURVE_POINTS = 200
@@ -72,7 +72,7 @@ def _scatter(judged: HeldOut) -> Markup:
     predicted, actual = judged.predicted[::every, 0], judged.data.y[::every]
     ends, name = [predicted.min(), predicted.max()], judged.data.schema.target.name
     return line_chart(
-        f"Actual against predicted, {formats.counted(len(actual), f'{judged.kind} row')}",
+        f"Actual against predicted, {counted(len(actual), f'{judged.kind} row')}",
         Axis(f"Predicted {name}"),
         Axis(f"Actual {name}"),
         [Series("", predicted, actual, "dots"), Series("Exactly right", ends, ends, "guide")],

@@ -11,6 +11,7 @@ from bmaforest.model.tree import Tree
 from bmaforest.pages import formats
 from bmaforest.run import TrainingRun
 from bmaforest.tables.schema import Schema
+from bmaforest.wording import counted
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ class WordedTree:
         for rule in self.rules():
             conditions = [f"({one})" if " or " in one else one for one in rule.conditions]
             lines.append("IF   " + ("\nAND  ".join(conditions) or "any row"))
-            lines.append(f"THEN {rule.value}  [{formats.counted(rule.rows, 'training row')}]\n")
+            lines.append(f"THEN {rule.value}  [{counted(rule.rows, 'training row')}]\n")
         return "\n".join(lines) + "\n"
 
     @cached_property
