@@ -116,3 +116,12 @@ def test_users_text_stays_text_in_sheets_and_pictures(tmp_path):
     for path in tmp_path.rglob("*.svg"):
         assert not [one for one in parse(path).iter() if one.tag.endswith(("script", "img"))]
     assert SCRIPT in "".join(parse(tmp_path / "branch/tree.svg").getroot().itertext())
+
+
+def test_a_long_list_of_levels_is_cut_but_says_where_missing_values_go(tmp_path):
+    districts = np.arange(1200) % 30
+    frame = pd.DataFrame({"district": [f"Northern district {n}" for n in districts]})
+    frame["y"] = (districts < 12).astype(int)
+    write_branch_artefacts(quick(frame, trees=1, keep=["district"]), 0, tmp_path)
+    lines = [one.text for one in parse(tmp_path / "tree.svg").iter() if one.tag.endswith("text")]
+    assert (lines.count("…"), lines.count("… or missing")) == (1, 1)

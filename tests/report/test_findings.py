@@ -219,3 +219,10 @@ def test_the_printed_settings_give_the_same_model():
     recipe = findings(run).recipe
     again = quick(table(), **tomllib.loads(recipe.settings))
     assert again.model.fingerprint == recipe.facts["Model fingerprint"]
+
+
+def test_partial_dependence_shows_a_step_in_the_top_fiftieth_of_an_input():
+    frame = pd.DataFrame({"x": np.arange(2000) % 500 / 5})
+    frame["y"] = np.where(frame["x"] >= 98, 50.5, 0.5) + np.arange(2000) % 11 / 100
+    (dependence,) = findings(quick(frame, trees=1)).effects.dependences
+    assert dependence.means[[0, -1], 0] == pytest.approx([0.55, 50.55], abs=0.05)

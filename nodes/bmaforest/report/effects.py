@@ -16,7 +16,8 @@ from bmaforest.tables.schema import Input, Schema, number_text
 
 MAX_SHUFFLED = 20
 MAX_DEPENDENCES = 9
-_GRID = np.linspace(0.025, 0.975, 20)
+# The tails get points of their own, since a tree's strongest split often lies in one.
+_GRID = np.array([0.005, 0.01, *np.linspace(0.025, 0.975, 20), 0.99, 0.995])
 _MAX_LEVELS = 10
 _NEGLIGIBLE = 0.01
 # Rows times trees for one input's shuffle: a large forest is probed on fewer rows.

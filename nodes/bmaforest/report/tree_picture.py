@@ -74,13 +74,15 @@ def tree_picture(worded: WordedTree, room: Room) -> Markup:
 
 
 def _wrapped(text: str, room: float) -> list[str]:
-    """At most three lines. What overflows the last is cut when it is drawn."""
+    """At most three lines. A cut condition still says whether missing values come this way."""
     needed = text_width(text, 11)
     if needed <= room:
         return [text]
     unbroken = text.replace(" or missing", " or\u00a0missing")
     lines = textwrap.wrap(unbroken, max(4, int(len(text) * room / needed)), break_on_hyphens=False)
-    return [*lines[:2], " ".join(lines[2:])] if len(lines) > 3 else lines
+    if len(lines) <= 3:
+        return lines
+    return [*lines[:2], "… or missing" if text.endswith(" or missing") else "…"]
 
 
 def _blue(share: float) -> str:
