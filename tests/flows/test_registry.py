@@ -82,6 +82,7 @@ def test_a_served_model_matches_score(project, scores):
         check(every, json={"dataframe_records": ROWS})
         check(every, json={"dataframe_split": split})
         check(every, json={"instances": ROWS})
+        check(every, json={"inputs": ROWS})
         check(every, json={"inputs": {name: [row[name] for row in ROWS] for name in ROWS[0]}})
         text = (project.folder / "new.csv").read_text()
         check(every, content=text, headers={"Content-Type": "text/csv"})

@@ -2,8 +2,10 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from mlflow.exceptions import MlflowException
+from pandas.api.types import is_list_like
 
 from bmaforest.errors import InputError
 from bmaforest.model.scorer import Model, load
@@ -18,15 +20,7 @@ class Scorer:
 
     def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
         """The columns of `bmaforest score`, for a table, a list of rows, columns or one row."""
-        is_one_row = isinstance(model_input, dict) and all(
-            getattr(value, "ndim", isinstance(value, list)) == 0 for value in model_input.values()
-        )
-        if is_one_row:
-            model_input = {
-                name: [value.item() if hasattr(value, "item") else value]
-                for name, value in model_input.items()
-            }
-        frame = model_input if isinstance(model_input, pd.DataFrame) else pd.DataFrame(model_input)
+        frame = model_input if isinstance(model_input, pd.DataFrame) else _table(model_input)
         try:
             scores = self._model.score(frame)
         except InputError as error:
@@ -37,6 +31,21 @@ class Scorer:
         for name in gappy:
             scores[name] = scores[name].astype(object).where(scores[name].notna(), None)
         return scores
+
+
+def _table(request: Any) -> pd.DataFrame:
+    cells = _unwrapped(request)
+    is_one_row = isinstance(cells, dict) and not any(map(is_list_like, cells.values()))
+    return pd.DataFrame([cells] if is_one_row else cells)
+
+
+def _unwrapped(value: Any) -> Any:
+    """The server puts each JSON value in an array of its own, even a null inside a column."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {name: _unwrapped(item) for name, item in value.items()}
+    return [_unwrapped(item) for item in value] if isinstance(value, list) else value
 
 
 def _load_pyfunc(path: str) -> Scorer:
