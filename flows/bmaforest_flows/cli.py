@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 from bmaforest.errors import DataWarning, InputError
 from bmaforest.version import __version__
 from bmaforest.wording import printable
-from bmaforest_flows.errors import RunError
+from bmaforest_flows.errors import PrefectLostError, RunError
 
 COMMANDS = {
     "demo": "run the paper's diagram on a simulated loan book",
@@ -66,6 +66,10 @@ def main(words: Sequence[str] | None = None) -> int:
         # The reader has gone, as after `| head`; Python would complain again when it flushes.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
+    except PrefectLostError as error:
+        _fail(1, str(error))
+        # Prefect's exit handler would spend seconds on each event that it could not send.
+        os._exit(1)
     except (RunError, OSError) as error:
         return _fail(1, str(error))
     except MemoryError:

@@ -11,7 +11,7 @@ from typing import Any
 from bmaforest.errors import InputError
 from bmaforest.model.scorer import Model
 from bmaforest.writing import replacing
-from bmaforest_flows.errors import RunError
+from bmaforest_flows.errors import AfterTrainingError, RunError
 
 
 def write_json(value: Any, path: Path) -> None:
@@ -48,4 +48,4 @@ def with_whereabouts(error: Exception, model_file: Path | None) -> RunError:
     elif not isinstance(error, RunError | InputError):
         cause = f"The run failed after training ({type(error).__name__}: {cause})"
     kept = f"is saved as {model_file}" if model_file else "could not be saved anywhere"
-    return RunError(f"{cause.rstrip('.')}. The trained model {kept}.")
+    return AfterTrainingError(f"{cause.rstrip('.')}.", f"The trained model {kept}.")

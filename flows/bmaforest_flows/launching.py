@@ -10,10 +10,12 @@ from importlib import import_module
 from threading import current_thread, main_thread
 from typing import Any
 
-from bmaforest_flows.errors import RunError
+from bmaforest_flows.errors import AfterTrainingError, PrefectLostError
 from bmaforest_flows.progress import showing_progress
 
 FLUSH_SECONDS = 20
+# Prefect's own five would wait over a minute for a lost server, at each of the run's last calls.
+RETRIES = 2
 
 _prepared: ContextVar[Any] = ContextVar("prepared", default=None)
 
@@ -95,15 +97,23 @@ def _connected(api_url: str) -> Iterator[None]:
     import httpx
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker
-    from prefect.settings import PREFECT_API_URL, temporary_settings
+    from prefect.settings import PREFECT_API_URL, PREFECT_CLIENT_MAX_RETRIES, temporary_settings
 
-    with temporary_settings({PREFECT_API_URL: api_url}):
+    with temporary_settings({PREFECT_API_URL: api_url}, {PREFECT_CLIENT_MAX_RETRIES: RETRIES}):
         try:
             yield
         except httpx.HTTPError as error:
             cause = str(error).partition("\n")[0] or type(error).__name__
-            raise RunError(f"Prefect's server at {api_url} let the run down: {cause}") from error
+            message = f"Prefect's server at {api_url} let the run down: {cause.rstrip('.')}."
+            raise PrefectLostError(" ".join([message, *_whereabouts(error)])) from error
         finally:
             # Left to the exit handlers, these would find the server gone.
             EventsWorker.drain_all(timeout=FLUSH_SECONDS)
             APILogWorker.drain_all(timeout=FLUSH_SECONDS)
+
+
+def _whereabouts(error: BaseException | None) -> tuple[str, ...]:
+    """Prefect's failure to record the flow's error hides it, and it says where the model is."""
+    while error is not None and not isinstance(error, AfterTrainingError):
+        error = error.__context__
+    return error.args[1:] if error else ()
