@@ -39,7 +39,8 @@ class Tracker:
     def url(self) -> str:
         """The run's page, which for a local store is there while `bmaforest ui` runs."""
         site = self.store.uri if self.store.is_server else last_addresses().mlflow
-        page = f"experiments/{self.experiment_id}/runs/{self.run_id}"
+        # Without the query, MLflow frames the run in its menus for language models.
+        page = f"experiments/{self.experiment_id}/runs/{self.run_id}?workflowType=machine_learning"
         return f"{without_password(site).rstrip('/')}/#/{page}"
 
     def log_params(self, values: Mapping[str, Any]) -> None:

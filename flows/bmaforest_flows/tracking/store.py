@@ -20,6 +20,8 @@ from bmaforest_flows.errors import RunError
 EXPERIMENT = "bmaforest"
 FOLDER = "mlruns"
 ARTEFACTS = "artifacts"
+# MLflow opens an experiment of this kind on its runs, and others on traces of language models.
+_KIND = {"mlflow.experimentKind": "custom_model_development"}
 # The columns in which MLflow keeps absolute paths.
 _LOCATIONS = (
     ("experiments", "artifact_location"),
@@ -48,7 +50,7 @@ class Store:
         if experiment is None:
             location = (self.folder / ARTEFACTS).as_uri() if self.folder else None
             try:
-                return str(self.client.create_experiment(name, location))
+                return str(self.client.create_experiment(name, location, _KIND))
             except MlflowException:
                 # A run that started at the same moment may have made it.
                 if (experiment := self.client.get_experiment_by_name(name)) is None:
