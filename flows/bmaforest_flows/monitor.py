@@ -47,7 +47,7 @@ def monitor(
     Args:
         model: A model.bmaf file, or an MLflow URI such as models:/NAME@champion.
         files: Files, folders, or patterns such as data/2025-*.csv. Every run looks afresh.
-        settings: What a period is, what counts as an alarm, and whether a breach fails the run.
+        settings: The periods, the thresholds of alarms, and whether a breach fails the run.
         out: A folder for copies of report.html and summary.json.
     """
     check_out(out)

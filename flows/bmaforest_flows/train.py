@@ -1,8 +1,9 @@
 """The flows that train on a user's file."""
 
-from typing import Any
+from typing import Annotated, Any, TypeVar
 
 from prefect import flow
+from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
 from bmaforest.settings import Settings, make_settings
@@ -13,21 +14,25 @@ from bmaforest_flows.conducting import conduct
 from bmaforest_flows.jobs import job_from_file
 from bmaforest_flows.launching import prepared
 
+ValueT = TypeVar("ValueT")
+# The form sends the defaults back, and Prefect refuses any that its schema lacks.
+Hidden = Annotated[ValueT, SkipJsonSchema(), Field(exclude=True)]
+
 
 class TrainForm(Settings):
     """The settings without the target, which the form asks for first."""
 
-    target: SkipJsonSchema[str | None] = None
+    target: Hidden[str | None] = None
 
 
 class BrfForm(TrainForm):
     """Those of the settings that the Bayesian Random Forest has a use for."""
 
-    preset: SkipJsonSchema[Preset] = "brf"
-    weighting: SkipJsonSchema[Weighting | None] = None
-    paper: SkipJsonSchema[PaperSettings] = PaperSettings()
-    accurate: SkipJsonSchema[AccurateSettings] = AccurateSettings()
-    compact: SkipJsonSchema[CompactSettings] = CompactSettings()
+    preset: Hidden[Preset] = "brf"
+    weighting: Hidden[Weighting | None] = None
+    paper: Hidden[PaperSettings] = PaperSettings()
+    accurate: Hidden[AccurateSettings] = AccurateSettings()
+    compact: Hidden[CompactSettings] = CompactSettings()
 
 
 _TRAIN_DEFAULTS, _BRF_DEFAULTS = TrainForm(), BrfForm()
@@ -64,4 +69,4 @@ def brf(
 
 
 def _whole(form: TrainForm, target: str) -> Settings:
-    return make_settings(form.model_dump(), {"target": target})
+    return make_settings(form.model_dump(), {"target": target, "preset": form.preset})

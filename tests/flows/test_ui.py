@@ -87,7 +87,7 @@ def page():
     with playwright.sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=chromium, args=BROWSER_FLAGS.split())
         page = browser.new_page(viewport={"width": 1400, "height": 1000})
-        page.set_default_timeout(240_000)
+        page.set_default_timeout(90_000)
         page.route(lambda url: not url.startswith("http://127.0.0.1:"), lambda r: r.abort())
         yield page
         browser.close()
@@ -97,8 +97,13 @@ def test_it_prints_both_addresses_and_serves_every_flow(ui):
     assert ui.site in ui.printed
     assert ui.mlflow_site in ui.printed
     for flow in ("train", "paper", "score", "brf", "monitor", "friedman"):
-        fields = ui.deployment(flow)["parameter_openapi_schema"]["properties"]
+        schema = ui.deployment(flow)["parameter_openapi_schema"]
+        fields = schema["properties"]
         assert all(field["description"] for field in fields.values())
+        defaults = {name: field["default"] for name, field in fields.items() if "default" in field}
+        optional = schema | {"required": []}
+        checked = ui.prefect("POST", "/ui/schemas/validate", schema=optional, values=defaults)
+        assert checked["errors"] == [], flow
     assert "Already running" in ui.run("ui", *ui.ports).stdout
 
 
@@ -109,8 +114,10 @@ def test_from_the_form_to_the_report(ui, page):
     page.get_by_role("textbox", name="target", exact=True).fill("y")
     page.get_by_label("Seed").fill("7")
     page.get_by_role("button", name="Submit").click()
+    # Routed requests only go out while Playwright is waiting for something.
+    page.get_by_text("scheduled to start").wait_for()
     named = {"name": {"any_": ["from the form"]}}
-    (flow_run,) = eventually(lambda: ui.prefect("POST", "/flow_runs/filter", flow_runs=named))
+    (flow_run,) = ui.prefect("POST", "/flow_runs/filter", flow_runs=named)
     state = ui.final_state(flow_run["id"])
     assert state["type"] == "COMPLETED", state["message"]
     run = ui.tracked(flow_run["id"])
@@ -154,15 +161,16 @@ def test_a_schedule_survives_ctrl_c_and_fires(ui, page):
     deployment_id = ui.deployment("score")["id"]
     parameters = {"model": "model.bmaf", "file": "t.csv", "out": "scores.csv"}
     ui.prefect("PATCH", f"/deployments/{deployment_id}", parameters=parameters)
-    interrupted = ui.start_endless()
     page.goto(f"{ui.site}/v2/deployments/deployment/{deployment_id}")
     page.get_by_role("button", name="Schedule", exact=True).click()
     page.get_by_role("tab", name="Cron").click()
     page.get_by_role("textbox", name="Value").fill("* * * * *")
     page.get_by_role("button", name="Save").click()
-    (schedule,) = eventually(lambda: ui.deployment("score")["schedules"])
+    page.get_by_text("schedule created").wait_for()
+    (schedule,) = ui.deployment("score")["schedules"]
     page.close()
 
+    interrupted = ui.start_endless()
     ui.close()
     assert ui.tracked(interrupted).info.status == "KILLED"
     (ui.folder / "scores.csv").unlink(missing_ok=True)
