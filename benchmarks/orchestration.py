@@ -1,6 +1,6 @@
 """What Prefect and MLflow cost: a small run, a large one, and the idle interfaces.
 
-    python benchmarks/orchestration.py    about 6 minutes, on a quiet machine
+    python benchmarks/orchestration.py    about 11 minutes, on a quiet machine
 
 HMEQ is read from BMAFOREST_REFERENCE_DATA. Memory is the resident set, summed over processes.
 """
@@ -104,20 +104,35 @@ def warm_run(bench: Bench, repeats: int) -> list[Row]:
     ]
 
 
-def many_trees(bench: Bench, trees: int) -> list[Row]:
+def many_trees(bench: Bench, trees: int, repeats: int) -> list[Row]:
+    pairs = [(flow_seconds(bench, trees), plain_seconds(bench, trees)) for _ in range(repeats)]
+    seconds, peer = (statistics.median(times) for times in zip(*pairs, strict=True))
+    ratios = sorted(ours / plain for ours, plain in pairs)
+    return [
+        (
+            f"{trees} trees with surrogates, from the flow's start to exit, "
+            f"against the plain diagram (median of {repeats})",
+            f"{seconds:.1f} s",
+            f"{peer:.1f} s",
+            f"{seconds / peer:.2f} ({ratios[0]:.2f} to {ratios[-1]:.2f})",
+            "at most 1.5",
+        )
+    ]
+
+
+def plain_seconds(bench: Bench, trees: int) -> float:
     plain = bench.start("-c", PLAIN_DIAGRAM, bench.hmeq, trees, stdout=subprocess.PIPE)
-    peer = float(plain.communicate()[0])
+    return float(plain.communicate()[0])
+
+
+def flow_seconds(bench: Bench, trees: int) -> float:
     words = ("train", bench.hmeq, "--target", "BAD", "--trees", trees)
     flow = bench.start(*BMAFOREST, *words, stderr=subprocess.PIPE)
     next(line for line in flow.stderr or () if line.startswith("Running the flow"))
     start = time.perf_counter()
     flow.communicate()
     succeeded(flow)
-    seconds = time.perf_counter() - start
-    name = (
-        f"{trees} trees with surrogates, from the flow's start to exit, against the plain diagram"
-    )
-    return [(name, f"{seconds:.1f} s", f"{peer:.1f} s", f"{seconds / peer:.2f}", "at most 1.5")]
+    return time.perf_counter() - start
 
 
 def idle_stack(bench: Bench) -> list[Row]:
@@ -149,7 +164,7 @@ def main() -> None:
         bench = Bench(Path(folder), hmeq)
         rows = [
             *warm_run(bench, arguments.repeats),
-            *many_trees(bench, arguments.trees),
+            *many_trees(bench, arguments.trees, arguments.repeats),
             *idle_stack(bench),
         ]
     for row in rows:
