@@ -45,7 +45,7 @@ def make_nodes(room: int, width: int) -> Nodes:
         left=np.empty(room, dtype=np.int32),
         value=np.empty((room, width)),
         weight=np.empty(room),
-        depth=np.empty(room, dtype=np.int32),
+        depth=np.zeros(room, dtype=np.int32),
         spans=np.empty((room, 4), dtype=np.int64),
         waiting=np.empty(room, dtype=np.int32),
     )
@@ -61,22 +61,25 @@ def build(
     scratch: Scratch,
     nodes: Nodes,
     reached: Integers,
+    root: int,
+    made: int,
 ) -> int:
-    """Grow on the rows in `bag`, carry the `others` along, and return the number of nodes.
+    """Grow from `root` on the rows in `bag`, and carry the `others` along.
 
-    Each row's leaf goes to `reached`, which is also the spare room for reordering rows.
+    `made` nodes exist already, and the new number is returned. Each row's leaf goes to `reached`,
+    which is also the spare room for reordering rows.
     """
     spans = nodes.spans
-    spans[0, 0], spans[0, 1], spans[0, 2], spans[0, 3] = 0, len(bag), 0, len(others)
-    nodes.depth[0] = 0
-    count, opened, waiting = np.int64(1), np.int64(0), 0
+    spans[root, 0], spans[root, 1], spans[root, 2], spans[root, 3] = 0, len(bag), 0, len(others)
+    count, opened, waiting = made, range(root, root + 1), 0
     while True:
         has_room = count + 2 <= len(nodes.left)
-        for node in range(opened, count):
+        for node in opened:
             rows = bag[spans[node, 0] : spans[node, 1]]
             spread = _take_sample(table, rows, scratch.sample, nodes.value[node])
             nodes.left[node], nodes.weight[node] = LEAF, spread.weight
             may_split = has_room and nodes.depth[node] < rules.max_depth
+            may_split &= len(rows) > rules.pause_at
             if not (may_split and spread.weight >= 2 * rules.leaf_size and spread.error > 0):
                 continue
             split = find_split(table, rows, spread, rules, urn, scratch, nodes.level_sets[node])
@@ -91,8 +94,9 @@ def build(
             _put_best_last(nodes.waiting[:waiting], nodes.fall)
         waiting -= 1
         _divide(table, nodes, nodes.waiting[waiting], count, bag, others, reached)
-        opened, count = count, count + 2
-    for node in range(count):
+        opened, count = range(count, count + 2), count + 2
+    for new in range(made - 1, count):
+        node = new if new >= made else root
         if nodes.left[node] == LEAF:
             for row in bag[spans[node, 0] : spans[node, 1]]:
                 reached[row] = node

@@ -7,9 +7,10 @@ import numpy as np
 
 from bmaforest.arrays import Floats, Integers
 from bmaforest.growing.binning import Binned
-from bmaforest.growing.building import NO_BUDGET, Nodes, build, make_nodes
+from bmaforest.growing.building import NO_BUDGET, Nodes, make_nodes
 from bmaforest.growing.draws import make_urn
-from bmaforest.growing.splitting import ABOVE_ALL, Rules, Table, make_scratch
+from bmaforest.growing.pieces import build_in_pieces
+from bmaforest.growing.splitting import ABOVE_ALL, Rules, Table
 from bmaforest.model.tree import LEAF, NO_LEVEL_SET, Tree
 
 # Sums of real weights round, and a leaf of exactly the least size must not be lost to that.
@@ -100,9 +101,7 @@ def grow(
     most_leaves = min(len(bag), int(total / rules.leaf_size) + 1, growth.max_leaves or len(bag))
     nodes = make_nodes(2 * most_leaves - 1, outcomes.shape[1])
     urn = make_urn(binned.varying, draw_weights, random)
-    scratch = make_scratch(len(bag), outcomes.shape[1])
-    leaves = np.empty(binned.rows, dtype=np.int32)
-    count = build(table, bag, others, rules, urn, scratch, nodes, leaves)
+    count, leaves = build_in_pieces(table, bag, others, rules, urn, nodes)
     tree = _as_tree(nodes, count, binned)
     return Grown(tree, leaves, np.where(tree.is_leaf, 0.0, nodes.fall[:count]))
 

@@ -34,7 +34,7 @@ class Table(NamedTuple):
 
 
 class Rules(NamedTuple):
-    """`Growth`, in the types that kernels take."""
+    """`Growth`, in the types that kernels take. A node of up to `pause_at` rows is left whole."""
 
     max_depth: int
     leaf_size: float
@@ -43,6 +43,7 @@ class Rules(NamedTuple):
     random_thresholds: bool
     level_penalty: float
     literal_merit: bool
+    pause_at: int = 0
 
 
 class Scratch(NamedTuple):
