@@ -5,6 +5,7 @@ together, without a branch, and the processor overlaps them: eight rows in one t
 rows, one row in eight trees.
 """
 
+import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -19,7 +20,8 @@ from bmaforest.model.tree import Tree
 
 _LANES = 8
 # Rows that pass through one tree before the next is fetched, and what a thread takes at a time.
-_BLOCK_ROWS = 4096
+# Fetching a large tree costs as much as thousands of walks, so only memory limits a block.
+_FEWEST_BLOCK_ROWS, _MOST_BLOCK_ROWS, _BLOCK_CELLS = 4096, 65_536, 2**21
 _WALKS_WORTH_THREADS = 200_000
 
 _NO_TOTAL = np.empty((0, 0))
@@ -34,6 +36,8 @@ class CompiledWalker:
         self._has_levels = bool(self._forest.columns.by_levels.any())
         self._width_needed = int(self._forest.columns.features.max(initial=-1)) + 1
         self._thread_count = thread_count
+        fitting = _BLOCK_CELLS // max(len(self._forest.columns.features), 1)
+        self._block_rows = min(max(fitting, _FEWEST_BLOCK_ROWS), _MOST_BLOCK_ROWS)
 
     def leaves(self, x: Floats) -> Integers:
         leaves = np.empty((len(x), len(self._forest.roots)), dtype=np.int32)
@@ -59,7 +63,8 @@ class CompiledWalker:
             _walk_block(forest, codes, special, lanes, total[rows], leaves[rows])
 
         threads = self._thread_count() if len(x) * len(forest.roots) > _WALKS_WORTH_THREADS else 1
-        step = max(1, min(_BLOCK_ROWS, -(-len(x) // threads)))
+        rounds = math.ceil(max(len(x), 1) / (threads * self._block_rows))
+        step = math.ceil(max(len(x), 1) / (threads * rounds))
         blocks = [slice(start, start + step) for start in range(0, len(x), step)]
         if threads == 1:
             for block in blocks:
