@@ -238,3 +238,21 @@ def test_sas_transport(tmp_path, encoding):
     pyreadstat.write_xport(EXPECTED, str(path))
     path.write_bytes(path.read_bytes().replace("é".encode(), "é".encode(encoding).ljust(2)))
     pd.testing.assert_frame_equal(read_table(path), EXPECTED.astype({"bad": float}))
+
+
+@pytest.mark.parametrize("version", [5, 8])
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda content: content[:-3], "cut short"),
+        (lambda content: content[:-80], "cut short"),
+        (lambda content: content + content[240:], "several data sets"),
+    ],
+)
+def test_a_transport_file_that_is_not_one_whole_table(tmp_path, version, change, message):
+    path, table = tmp_path / "table.xpt", pd.DataFrame({name: range(1, 51) for name in "abc"})
+    pyreadstat.write_xport(table, str(path), file_format_version=version)
+    assert len(read_table(path)) == 50
+    path.write_bytes(change(path.read_bytes()))
+    with pytest.raises(InputError, match=message):
+        read_table(path)

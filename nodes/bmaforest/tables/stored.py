@@ -1,5 +1,6 @@
 """Formats that store each column's type: Parquet and SAS."""
 
+import mmap
 from collections.abc import Iterator
 from datetime import date
 from itertools import islice
@@ -21,6 +22,7 @@ from bmaforest.tables.names import quoted
 
 _CHUNK_CELLS = 1_000_000
 _UNNAMED_INDEX = "__index_level_"
+_RECORD_BYTES = 80
 
 
 def parquet_frames(path: Path, *, whole: bool) -> Iterator[pd.DataFrame]:
@@ -59,6 +61,8 @@ def sas_frames(
     try:
         about = read(str(path), metadataonly=True, **options)[1]
         rows = _chunk_rows(about.number_rows or 0, about.number_columns or 0, whole)
+        if transport:
+            _check_transport(path, sum(about.variable_storage_width.values()))
         if whole:
             limits.check_size(path.stat().st_size)
             yield _from_sas(read(str(path), **options)[0], raw=raw)
@@ -77,6 +81,20 @@ def sas_frames(
             f"It cannot be read as SAS data ({quoted(error)}). "
             "Export it again, or give its --encoding, such as cp1252."
         ) from None
+
+
+def _check_transport(path: Path, row_bytes: int) -> None:
+    """The format has no count of rows, so the reader takes whatever follows the header for rows.
+
+    It is made of 80-byte records, and the last is padded with blanks (SAS's paper TS-140).
+    """
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        start = content.find(b"HEADER RECORD*******OBS") + _RECORD_BYTES
+        if content.find(b"HEADER RECORD*******MEMB", start) >= 0:
+            raise InputError("It holds several data sets. Export one to a file of its own.")
+        spare = (len(content) - start) % max(row_bytes, 1)
+        if len(content) % _RECORD_BYTES or content[len(content) - spare :].strip(b" \0"):
+            raise InputError("It is cut short. Copy it again.")
 
 
 def _chunk_rows(rows: int, columns: int, whole: bool) -> int:
