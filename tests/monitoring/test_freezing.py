@@ -75,6 +75,14 @@ def test_a_few_bagged_trees_are_unlike_the_forest_but_cross_validation_is_not(we
     assert (model.baseline.scored_on, model.baseline.like_fresh_rows) == ("out-of-bag", expected)
 
 
+def test_a_refitted_forest_is_judged_by_its_folds_but_binned_by_its_own_scores():
+    rows, folds = cells(120, 30, 60, 90), np.tile([0.7, 0.3], (300, 1))
+    model = model_of(rows, test=None, weighting="refit", out_of_bag=folds)
+    (score,) = model.baseline.scores
+    assert [share for share in score.shares if share] == pytest.approx([0.5, 0.5])
+    assert (score.results.predicted, score.results.auc) == pytest.approx((0.3, 0.5))
+
+
 @pytest.mark.parametrize("value", [1.0, np.nan, -np.finfo(float).max, 0.0])
 def test_one_row_gives_a_baseline_that_survives_the_model_file(value, tmp_path):
     model = model_of({"x": [value], "y": [1]}, test=None)

@@ -56,12 +56,14 @@ def freeze_baseline(forest: Forest, fit: Fit, data: Dataset, test: Dataset | Non
     chosen = _most_honest(_candidates(forest, fit, data, test))
     scored = _capped(chosen.rows)
     scores = watched_scores(_predictions(forest, fit, chosen, scored))
+    # The folds' forests have other trees, whose scores fall in other places than the saved one's.
+    is_folded = chosen.name == "out-of-bag" and fit.weighting == "refit"
+    own = watched_scores(forest.predict(data.x[scored])) if is_folded else scores
     score_weights = _population_weights(forest, chosen.table, scored)
+    y = chosen.table.y[scored]
     by_score = tuple(
-        _freeze_score(
-            schema, outcome_of(schema.target, chosen.table.y[scored], at), score, score_weights
-        )
-        for at, score in enumerate(np.ascontiguousarray(scores.T))
+        _freeze_score(schema, outcome_of(schema.target, y, at), *pair, score_weights)
+        for at, pair in enumerate(zip(own.T.copy(), scores.T.copy(), strict=True))
     )
     return Baseline(
         weights.rows, inputs, score_weights.rows, by_score, chosen.name, chosen.like_fresh_rows
@@ -103,10 +105,12 @@ def _freeze_input(
     return InputBins(source, edges, _shares(bins, weights, bin_count(column, edges)))
 
 
-def _freeze_score(schema: Schema, outcome: Floats, score: Floats, weights: Weights) -> ScoreBins:
-    edges = deciles(score, weights.size)
-    shares = _shares(ranges(edges, score), weights, len(edges) + 1)
-    return ScoreBins(edges, shares, measure_results(schema.target, outcome, score, weights, edges))
+def _freeze_score(
+    schema: Schema, outcome: Floats, binned: Floats, judged: Floats, weights: Weights
+) -> ScoreBins:
+    edges = deciles(binned, weights.size)
+    shares = _shares(ranges(edges, binned), weights, len(edges) + 1)
+    return ScoreBins(edges, shares, measure_results(schema.target, outcome, judged, weights, edges))
 
 
 def _shares(bins: Integers, weights: Weights, count: int) -> tuple[float, ...]:

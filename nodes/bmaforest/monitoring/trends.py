@@ -56,7 +56,8 @@ def calibration_chart(monitoring: Monitoring, period: Period) -> Markup:
         )
     ]
     if frozen.results:
-        held = np.flatnonzero(frozen.shares)
+        # An empty range has means of 0. So may a full one, but then it lies on the guide.
+        held = np.any([frozen.results.band_predicted, frozen.results.band_observed], axis=0)
         before = np.array(frozen.results.band_predicted)[held]
         observed = np.array(frozen.results.band_observed)[held]
         series.append(Series("Training", before, observed, "line-dots"))
