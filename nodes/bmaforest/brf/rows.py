@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bmaforest.arrays import Floats, Integers
+from bmaforest.growing.likelihood import centre_and_spread
 from bmaforest.model.tree import Tree
 from bmaforest.seeds import stream
 from bmaforest.settings import Settings
@@ -62,19 +63,10 @@ def prepare_rows(data: Dataset, settings: Settings) -> Rows:
     fold = random.permutation(unit.max() + 1)[unit] % FOLDS
     sampled = np.sort(random.permutation(len(y))[:MAX_SAMPLED_ROWS])
 
-    centre, scale = _centre_and_scale(y, frequency)
+    centre, scale = centre_and_spread(y, frequency)
     weight = frequency * (_observations(x, y, frequency) / frequency.sum())
     standard = (y - centre) / scale
     return Rows(data.schema, x, standard, frequency, weight, fold, sampled, copy_of, centre, scale)
-
-
-def _centre_and_scale(y: Floats, frequency: Floats) -> tuple[float, float]:
-    if y.min() == y.max():
-        return float(y[0]), 1.0
-    centre = float(np.average(y, weights=frequency))
-    largest = np.abs(y - centre).max()
-    variance = np.average(np.square((y - centre) / largest), weights=frequency)
-    return centre, float(largest * np.sqrt(variance))
 
 
 def _observations(x: Floats, y: Floats, frequency: Floats) -> float:

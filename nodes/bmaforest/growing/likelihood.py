@@ -12,6 +12,16 @@ from bmaforest.tables.schema import Task
 _LEAST_CURVATURE = 1e-5
 
 
+def centre_and_spread(y: Floats, weight: Floats) -> tuple[float, float]:
+    """What standardises an interval target, also one whose squares would overflow."""
+    if y.min() == y.max():
+        return float(y[0]), 1.0
+    centre = float(np.average(y, weights=weight))
+    largest = np.abs(y - centre).max()
+    variance = np.average(np.square((y - centre) / largest), weights=weight)
+    return centre, float(largest * np.sqrt(variance)) or 1.0
+
+
 def starting_total(task: Task, outcomes: Floats, weight: Floats) -> Floats:
     """(width,): the best constant. Half a row is added to each class, so that it is finite."""
     sums: Floats = weight @ outcomes

@@ -7,6 +7,7 @@ import pandas as pd
 
 from bmaforest.arrays import Floats, Integers
 from bmaforest.growing.binning import Binned, bin_features
+from bmaforest.growing.likelihood import centre_and_spread
 from bmaforest.model.forest import Forest
 from bmaforest.model.link import Link
 from bmaforest.model.tree import Tree
@@ -98,7 +99,7 @@ class Rows:
 
 def prepare_rows(data: Dataset, seed: int) -> Rows:
     task, outcomes = data.schema.target.task, data.outcomes()
-    centre, spread = _centre_and_spread(data) if task == "regression" else (0.0, 1.0)
+    centre, spread = centre_and_spread(data.y, data.weight) if task == "regression" else (0.0, 1.0)
     # A row that is held out whole is one piece of evidence, however large its frequency.
     frequency_unit = float(data.weight.mean())
     unit = np.arange(len(data)) if data.group is None else pd.factorize(data.group)[0]
@@ -114,14 +115,6 @@ def prepare_rows(data: Dataset, seed: int) -> Rows:
         frequency_unit,
     )
     return _in_parts(rows, data.weight, seed) if _is_table_of_counts(data) else rows
-
-
-def _centre_and_spread(data: Dataset) -> tuple[float, float]:
-    if (reach := float(np.ptp(data.y))) == 0:
-        return float(data.y[0]), 1.0
-    centre = float(np.average(data.y, weights=data.weight))
-    variance = np.average(np.square((data.y - centre) / reach), weights=data.weight)
-    return centre, reach * float(np.sqrt(variance)) or 1.0
 
 
 def _strata(data: Dataset, unit: Integers) -> Integers:
