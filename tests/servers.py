@@ -177,9 +177,14 @@ class Project:
         return [run for run in runs if run.data.tags.get("mlflow.parentRunId") == wanted]
 
     def prefect(self, method, path, **body):
-        response = httpx.request(
-            method, self.api + path, json=body or None, timeout=120, trust_env=False
-        )
+        def answered():
+            response = httpx.request(
+                method, self.api + path, json=body or None, timeout=120, trust_env=False
+            )
+            # The server asks its clients to try again while SQLite is locked.
+            return response.status_code != httpx.codes.SERVICE_UNAVAILABLE and response
+
+        response = eventually(answered)
         return response.raise_for_status().json() if response.content else None
 
     def flow_run(self, run):

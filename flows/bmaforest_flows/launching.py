@@ -15,7 +15,7 @@ from bmaforest_flows.progress import showing_progress
 
 FLUSH_SECONDS = 20
 # Prefect's own five would wait over a minute for a lost server, at each of the run's last calls.
-RETRIES = 2
+RETRIES = 3
 
 _prepared: ContextVar[Any] = ContextVar("prepared", default=None)
 
