@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from bmaforest.growing.binning import bin_features
 from bmaforest.growing.grower import Growth, grow
 from bmaforest.model.compiled_walking import CompiledWalker
-from bmaforest.model.tree import LEAF, NO_LEVEL_SET, Tree
+from bmaforest.model.tree import LEAF, NO_LEVEL_SET, Tree, pack_levels
 from bmaforest.model.walking import ArrayWalker
 from bmaforest.tables.schema import Feature
 from made_up import table, trained
@@ -61,11 +61,11 @@ def test_threads_and_layout_change_nothing():
     np.testing.assert_array_equal(threaded.leaves(x), plain.leaves(x))
 
 
-def test_more_thresholds_than_sixteen_bits_can_rank():
-    splits, random = 70_000, np.random.default_rng(0)
-    nodes = np.arange(2 * splits + 1)
+@pytest.mark.parametrize(("splits", "columns", "rows"), [(70_000, 1, 501), (33_000, 33_000, 11)])
+def test_more_thresholds_or_columns_than_sixteen_bits_can_number(splits, columns, rows):
+    random, nodes = np.random.default_rng(0), np.arange(2 * splits + 1)
     tree = Tree(
-        feature=np.where(nodes < splits, 0, LEAF),
+        feature=np.where(nodes < splits, (splits - 1 - nodes) % columns, LEAF),
         threshold=random.normal(size=len(nodes)),
         level_set=np.full(len(nodes), NO_LEVEL_SET),
         missing_left=nodes % 2 == 0,
@@ -74,9 +74,30 @@ def test_more_thresholds_than_sixteen_bits_can_rank():
         count=np.ones(len(nodes)),
         level_sets=np.empty((0, 32), dtype=np.uint8),
     )
-    x = np.append(random.normal(size=500), np.nan)[:, np.newaxis]
+    x = random.normal(size=(rows, columns))
+    x[-1] = np.nan
     walker = CompiledWalker((tree,), np.ones(1), lambda: 1)
     np.testing.assert_array_equal(walker.leaves(x)[:, 0], tree.leaves(x))
+
+
+def test_a_set_of_levels_does_not_decide_for_missing_values():
+    sets = pack_levels(np.array([True, False]))[np.newaxis]
+    trees = tuple(
+        Tree(
+            feature=np.array([0, LEAF, LEAF]),
+            threshold=np.zeros(3),
+            level_set=np.array([0, NO_LEVEL_SET, NO_LEVEL_SET]),
+            missing_left=np.array([missing_left, False, False]),
+            left=np.array([1, LEAF, LEAF]),
+            value=np.zeros((3, 1)),
+            count=np.ones(3),
+            level_sets=level_sets,
+        )
+        for level_sets in (sets, ~sets)
+        for missing_left in (True, False)
+    )
+    leaves = CompiledWalker(trees, np.ones(4), lambda: 1).leaves(np.array([[0], [1], [np.nan]]))
+    assert leaves.tolist() == [[1, 1, 2, 2], [2, 2, 1, 1], [1, 2, 1, 2]]
 
 
 def test_too_few_columns_are_refused():

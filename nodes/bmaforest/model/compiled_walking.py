@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from bmaforest.arrays import Floats, Integers
 from bmaforest.model.compiling import inlined, kernel
-from bmaforest.model.packing import Columns, Packed, count_exceeded, pack
+from bmaforest.model.packing import SLOTS, Columns, Packed, count_exceeded, pack
 from bmaforest.model.tree import Tree
 
 _LANES = 8
@@ -57,10 +57,11 @@ class CompiledWalker:
         def walk_block(rows: slice) -> None:
             # Indexing copies, into the one layout and type that the kernels are compiled for.
             values = np.ascontiguousarray(x[rows].T[columns.features], dtype=np.float64)
-            codes = np.zeros((values.shape[1], max(len(values), 1)), dtype=columns.missing.dtype)
-            special = _encode(columns, values, codes) or self._has_levels
-            lanes = np.empty((2, _LANES), dtype=np.uint64)
-            _walk_block(forest, codes, special, lanes, total[rows], leaves[rows])
+            width, count = values.shape
+            codes = np.zeros((count, max(SLOTS * width, 1)), dtype=columns.missing.dtype)
+            _encode(columns, values, np.empty(count, dtype=codes.dtype), codes)
+            lanes = np.empty(_LANES, dtype=np.uint64)
+            _walk_block(forest, codes, self._has_levels, lanes, total[rows], leaves[rows])
 
         threads = self._thread_count() if len(x) * len(forest.roots) > _WALKS_WORTH_THREADS else 1
         rounds = math.ceil(max(len(x), 1) / (threads * self._block_rows))
@@ -75,86 +76,87 @@ class CompiledWalker:
 
 
 @kernel
-def _encode(columns: Columns, values: Floats, codes: NDArray[Any]) -> bool:
-    """Turn (columns, rows) values into (rows, columns) codes. True if any is missing."""
-    any_missing = False
+def _encode(columns: Columns, values: Floats, own_codes: NDArray[Any], codes: NDArray[Any]) -> None:
+    """Turn (columns, rows) values into (rows, slots) codes. `own_codes` is room for one column."""
     for column in range(len(values)):
         thresholds = columns.thresholds[columns.starts[column] : columns.starts[column + 1]]
-        own, own_codes = values[column], codes[:, column]
+        own, slot = values[column], SLOTS * column
         count_exceeded(thresholds, own, own_codes)
         for row in range(len(own)):
             if np.isnan(own[row]):
-                own_codes[row], any_missing = columns.missing, True
+                codes[row, slot], codes[row, slot + 1] = columns.missing, 0
             elif columns.by_levels[column]:
-                own_codes[row] = np.uint8(own[row])
-    return any_missing
+                codes[row, slot] = np.uint8(own[row])
+            else:
+                codes[row, slot] = codes[row, slot + 1] = own_codes[row]
 
 
 @kernel
 def _walk_block(
-    forest: Packed,
-    codes: NDArray[Any],
-    special: bool,
-    lanes: Integers,
-    total: Floats,
-    leaves: Integers,
+    forest: Packed, codes: NDArray[Any], levels: bool, at: Integers, total: Floats, leaves: Integers
 ) -> None:
-    """Add to `total` or fill `leaves`, whichever has rows. Walks go by tree, then by row."""
-    at, rows = lanes[0], lanes[1]
-    roots, values = forest.roots, forest.values
-    next_tree = next_row = 0
-    while next_tree < len(roots):
-        tree, walks = next_tree, 0
-        for lane in range(_LANES):
-            # Lanes past the last walk repeat one, and are not counted.
-            at[lane], rows[lane] = roots[min(next_tree, len(roots) - 1)], next_row
-            walks += next_tree < len(roots)
-            next_row += 1
-            if next_row == len(codes):
-                next_tree, next_row = next_tree + 1, 0
-        # With a constant for `special`, each call is compiled without the test.
-        if special:
-            _walk_eight(forest, codes, True, at, rows)
-        else:
-            _walk_eight(forest, codes, False, at, rows)
-        for lane in range(walks):
-            if len(leaves):
-                leaves[rows[lane], tree] = at[lane] - roots[tree]
-                tree += rows[lane] == len(codes) - 1
+    """Add to `total` or fill `leaves`, whichever has rows. A row meets the trees in their order."""
+    roots = forest.roots
+    in_eights = len(codes) - len(codes) % _LANES
+    for tree in range(len(roots)):
+        for row in range(0, in_eights, _LANES):
+            for lane in range(_LANES):
+                at[lane] = roots[tree]
+            # With constants for `levels` and `stride`, each call is compiled without their cost.
+            if levels:
+                _walk_eight(forest, codes[row:], True, 1, at)
             else:
-                for part in range(values.shape[1]):
-                    total[rows[lane], part] += values[at[lane], part]
+                _walk_eight(forest, codes[row:], False, 1, at)
+            for lane in range(_LANES):
+                _record(forest, at[lane], row + lane, tree, total, leaves)
+    for tree in range(0, len(roots), _LANES):
+        for row in range(in_eights, len(codes)):
+            # Lanes past the last tree repeat it, and are not counted.
+            for lane in range(_LANES):
+                at[lane] = roots[min(tree + lane, len(roots) - 1)]
+            _walk_eight(forest, codes[row:], levels, 0, at)
+            for lane in range(min(_LANES, len(roots) - tree)):
+                _record(forest, at[lane], row, tree + lane, total, leaves)
+
+
+@inlined
+def _record(
+    forest: Packed, leaf: int, row: int, tree: int, total: Floats, leaves: Integers
+) -> None:
+    if len(leaves):
+        leaves[row, tree] = leaf - forest.roots[tree]
+    else:
+        for part in range(forest.values.shape[1]):
+            total[row, part] += forest.values[leaf, part]
 
 
 @inlined
 def _walk_eight(
-    forest: Packed, codes: NDArray[Any], special: bool, at: Integers, rows: Integers
+    forest: Packed, codes: NDArray[Any], levels: bool, stride: int, at: Integers
 ) -> None:
-    """The lanes are spelt out so that they stay in registers."""
+    """Lane i reads row i × `stride`. The lanes are spelt out so that they stay in registers."""
     a, b, c, d, e, f, g, h = at[0], at[1], at[2], at[3], at[4], at[5], at[6], at[7]
     before, after = np.uint64(2**63), a + b + c + d + e + f + g + h
     while before != after:
-        a = _step(forest, codes, special, a, rows[0])
-        b = _step(forest, codes, special, b, rows[1])
-        c = _step(forest, codes, special, c, rows[2])
-        d = _step(forest, codes, special, d, rows[3])
-        e = _step(forest, codes, special, e, rows[4])
-        f = _step(forest, codes, special, f, rows[5])
-        g = _step(forest, codes, special, g, rows[6])
-        h = _step(forest, codes, special, h, rows[7])
+        a = _step(forest, codes, levels, a, 0)
+        b = _step(forest, codes, levels, b, stride)
+        c = _step(forest, codes, levels, c, 2 * stride)
+        d = _step(forest, codes, levels, d, 3 * stride)
+        e = _step(forest, codes, levels, e, 4 * stride)
+        f = _step(forest, codes, levels, f, 5 * stride)
+        g = _step(forest, codes, levels, g, 6 * stride)
+        h = _step(forest, codes, levels, h, 7 * stride)
         before, after = after, a + b + c + d + e + f + g + h
     at[0], at[1], at[2], at[3], at[4], at[5], at[6], at[7] = a, b, c, d, e, f, g, h
 
 
 @inlined
-def _step(forest: Packed, codes: NDArray[Any], special: bool, here: int, row: int) -> np.uint64:
-    """The next node. `special` is whether there are levels or missing values to mind."""
+def _step(forest: Packed, codes: NDArray[Any], levels: bool, here: int, row: int) -> np.uint64:
+    """The next node. `levels` is whether the forest has splits by levels."""
     node = forest.nodes[here]
-    code = codes[row, node.column]
+    code = codes[row, node.slot]
     right = np.int64(code > node.rank)
-    if special:
-        turn = forest.turns[here]
-        byte = forest.right_sets[np.uint64((turn >> 1) * 32 + ((code >> 3) & 31))]
+    if levels:
+        byte = forest.right_sets[np.uint64(forest.sets[here] * 32 + ((code >> 3) & 31))]
         right |= (byte >> (code & 7)) & 1
-        right &= ~((code == forest.columns.missing) & turn)
     return np.uint64(node.left + right)

@@ -2,6 +2,9 @@
 
 Walking is bound by memory. So a threshold is replaced by its rank among its feature's thresholds,
 and a value by the number of them that it exceeds: every comparison comes out as in float64.
+
+A value's code is written twice. A missing value is the largest code in the first slot and 0 in the
+second, so a split sends it its way by the slot that it reads, at no cost in the walk.
 """
 
 from typing import Any, NamedTuple
@@ -14,12 +17,14 @@ from bmaforest.arrays import Flags, Floats, Integers
 from bmaforest.model.compiling import kernel
 from bmaforest.model.tree import LEVEL_SET_BYTES, NO_LEVEL_SET, Tree
 
+SLOTS = 2
+
 
 class Columns(NamedTuple):
     """The features that the forest splits on.
 
     thresholds: sorted, one column's after another; column c has those from `starts[c]`, then +inf.
-    missing: the code of a missing value, which is the largest of its type.
+    missing: the largest code of its type, which no value has.
     """
 
     features: Integers
@@ -32,15 +37,15 @@ class Columns(NamedTuple):
 class Packed(NamedTuple):
     """Nodes are numbered through the whole forest.
 
-    nodes: a code above `rank` in `column` leads to `left + 1`. A leaf leads to itself.
-    turns: by node, twice the number of its set, plus 1 if missing values go left after all.
-    right_sets: the levels that go right, 32 bytes a set. Set 0 is empty, for all other nodes.
+    nodes: a code above `rank` in `slot` leads to `left + 1`. A leaf leads to itself.
+    sets: by node, its row of `right_sets`. Row 0 is empty, for all nodes that have no set.
+    right_sets: the levels that go right, as bits. No level has the last, so it is for missing.
     values: already weighted.
     """
 
     roots: Integers
     nodes: NDArray[Any]
-    turns: Integers
+    sets: Integers
     right_sets: NDArray[np.uint8]
     values: Floats
     columns: Columns
@@ -57,23 +62,26 @@ def pack(trees: tuple[Tree, ...], weights: Floats) -> Packed:
     roots = np.cumsum(sizes) - sizes
     inner = np.flatnonzero(joined("is_leaf") == 0)
     set_counts = np.array([len(tree.level_sets) for tree in trees])
-    first_sets = np.repeat(1 + np.cumsum(set_counts) - set_counts, sizes // 2)
+    first_sets = np.repeat(np.cumsum(set_counts) - set_counts, sizes // 2)
     level_set = of_splits("level_set")
     by_levels = level_set != NO_LEVEL_SET
     columns, column, rank = _ranked(of_splits("feature"), of_splits("threshold"), by_levels)
 
     code = columns.missing.dtype
-    nodes = np.zeros(sizes.sum(), dtype=[("left", np.uint32), ("column", code), ("rank", code)])
+    nodes = np.zeros(sizes.sum(), dtype=[("left", np.uint32), ("slot", code), ("rank", code)])
     nodes["left"], nodes["rank"] = np.arange(len(nodes), dtype=np.uint32), columns.missing
     nodes["left"][inner] = of_splits("left") + np.repeat(roots, sizes // 2)
-    nodes["column"][inner] = column
-    nodes["rank"][inner] = np.where(by_levels, columns.missing - 1, rank)
-    turns = np.zeros(len(nodes), dtype=np.uint32)
-    turns[inner] = 2 * (level_set + first_sets) * by_levels + of_splits("missing_left")
-    right_sets = np.append(np.zeros(LEVEL_SET_BYTES, dtype=np.uint8), ~joined("level_sets"))
+    missing_left = of_splits("missing_left")
+    nodes["slot"][inner] = SLOTS * column + (missing_left & ~by_levels)
+    nodes["rank"][inner] = np.where(by_levels, columns.missing, rank)
+    sets = np.zeros(len(nodes), dtype=np.uint32)
+    sets[inner] = np.cumsum(by_levels) * by_levels
+    left_sets = joined("level_sets")[(level_set + first_sets)[by_levels]]
+    left_sets[:, -1] = left_sets[:, -1] & 127 | missing_left[by_levels] * 128
+    right_sets = np.append(np.zeros(LEVEL_SET_BYTES, dtype=np.uint8), ~left_sets)
     values = joined("value").astype(np.float64, order="C", copy=False)
     values *= np.repeat(weights, sizes)[:, np.newaxis]
-    return Packed(roots.astype(np.uint32), nodes, turns, right_sets, values, columns)
+    return Packed(roots.astype(np.uint32), nodes, sets, right_sets, values, columns)
 
 
 def _ranked(
@@ -87,7 +95,8 @@ def _ranked(
     features, cut_column, counts = np.unique(cut_feature, return_inverse=True, return_counts=True)
     starts = np.append(0, np.cumsum(counts))
     cut_rank = np.argsort(order) - starts[cut_column]
-    code = np.uint16 if max(len(features), counts.max(initial=0)) < 2**16 - 1 else np.uint32
+    largest = max(SLOTS * len(features), counts.max(initial=0))
+    code = np.uint16 if largest < 2**16 - 1 else np.uint32
     column = cut_column[cut_id]
     columns = Columns(
         features=features,
