@@ -3,6 +3,8 @@
 import re
 import shutil
 import signal
+import sqlite3
+from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
@@ -165,7 +167,12 @@ def test_a_schedule_survives_ctrl_c_and_fires(ui, page):
     page.get_by_role("button", name="Schedule", exact=True).click()
     page.get_by_role("tab", name="Cron").click()
     page.get_by_role("textbox", name="Value").fill("* * * * *")
-    page.get_by_role("button", name="Save").click()
+    # Another writer holds Prefect's database at the moment of saving, as a running flow may.
+    with closing(sqlite3.connect(ui.home / "prefect.db", timeout=60)) as database:
+        database.execute("BEGIN IMMEDIATE")
+        with page.expect_request(f"{ui.api}/deployments/{deployment_id}/schedules"):
+            page.get_by_role("button", name="Save").click()
+        page.wait_for_timeout(2000)
     page.get_by_text("schedule created").wait_for()
     (schedule,) = ui.deployment("score")["schedules"]
     page.close()

@@ -29,6 +29,7 @@ def serve(parent: Parent, port: int) -> None:
     from prefect.server.api.server import create_app
 
     from bmaforest_flows.private import private_folder
+    from bmaforest_flows.servers.retrying import RetryWhileBusy
 
     class Server(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
@@ -39,7 +40,7 @@ def serve(parent: Parent, port: int) -> None:
             if self.started:
                 parent.announce(f"{address}/api")
 
-    app = create_app(ephemeral=not port, final=True)
+    app = RetryWhileBusy(create_app(ephemeral=not port, final=True))
     config = uvicorn.Config(app, log_level="warning", lifespan="on", timeout_graceful_shutdown=3)
     Server(config).run([listener])
 
