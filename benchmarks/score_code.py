@@ -9,6 +9,7 @@ import os
 import sqlite3
 import time
 from contextlib import closing
+from functools import partial
 from statistics import median
 
 import duckdb
@@ -59,7 +60,13 @@ def in_sql(model, dialect, rows):
 
         _, preparing = timed(run, sql.replace('FROM "loans"', "FROM nothing_yet"))
         found, seconds = timed(run, sql)
-    return sql, preparing, seconds, [row[1] for row in found]
+    return (
+        sql,
+        preparing,
+        seconds,
+        median(time_to_score(model, rows) for _ in range(3)),
+        [row[1] for row in found],
+    )
 
 
 def in_onnxruntime(model, _, rows):
@@ -72,15 +79,20 @@ def in_onnxruntime(model, _, rows):
         else rows[[it.name]].to_numpy(float)
         for it in session.get_inputs()
     }
-    (found,), seconds = timed(session.run, ["EM_EVENTPROBABILITY"], columns)
-    return graph, preparing, seconds, found.ravel()
+    run = partial(session.run, ["EM_EVENTPROBABILITY"], columns)
+    # The two take turns, since the machine's speed drifts.
+    pairs = [(timed(run)[1], time_to_score(model, rows)) for _ in range(9)]
+    return graph, preparing, *np.median(pairs, axis=0), run()[0].ravel()
+
+
+def time_to_score(model, rows):
+    with scoring_threads(1):
+        return timed(model.score, rows)[1]
 
 
 def measure(model, engine, rows):
-    with scoring_threads(1):
-        own_seconds = median(timed(model.score, rows)[1] for _ in range(3))
     run = in_onnxruntime if engine == "onnxruntime" else in_sql
-    code, preparing, seconds, found = run(model, engine, rows)
+    code, preparing, seconds, own_seconds, found = run(model, engine, rows)
     difference = np.abs(found - model.score(rows)["EM_EVENTPROBABILITY"]).max()
     return (
         f"{len(code) / 1e6:.2f} | {preparing:.2f} | {seconds:.2f} | "

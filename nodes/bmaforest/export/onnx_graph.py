@@ -1,12 +1,12 @@
 """An ONNX graph under construction, and formulas as its nodes."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import reduce
 from typing import Any
 
 import numpy as np
-from onnx import NodeProto, TensorProto, helper, numpy_helper
+from onnx import GraphProto, NodeProto, TensorProto, helper, numpy_helper
 
 from bmaforest.export.formulas import Call, Formula, Lookup
 
@@ -26,6 +26,7 @@ class Graph:
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
         self._known: dict[Formula, str] = {}
+        self._nested = 0
 
     def add(self, operator: str, *inputs: str, out: str | None = None, **attributes: Any) -> str:
         """`attributes` may include the node's `name` and `domain`."""
@@ -39,6 +40,30 @@ class Graph:
         name = f"{self.prefix}constant_{len(self.constants)}"
         self.constants.append(numpy_helper.from_array(np.array(value, dtype=dtype), name))
         return name
+
+    def cast(self, tensor: str, dtype: type) -> str:
+        return self.add("Cast", tensor, to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
+
+    def reshape(self, tensor: str, *shape: int) -> str:
+        """0 keeps a dimension as it is, and -1 takes what is left."""
+        return self.add("Reshape", tensor, self.constant(shape))
+
+    def total(self, tensors: Iterable[str]) -> str:
+        """Added in their order."""
+        return reduce(lambda so_far, tensor: self.add("Add", so_far, tensor), tensors)
+
+    def nested(self) -> "Graph":
+        """For a loop's body or a branch. It can read the tensors of this one."""
+        self._nested += 1
+        return Graph(f"{self.prefix}part_{self._nested}_")
+
+    def finished(self, output: str, *inputs: str) -> GraphProto:
+        """A nested graph of doubles."""
+        *given, result = (
+            helper.make_tensor_value_info(name, TensorProto.DOUBLE, None)
+            for name in (*inputs, output)
+        )
+        return helper.make_graph(self.nodes, self.prefix, given, [result], self.constants)
 
     def define(self, name: str, tensor: str) -> None:
         """Give a tensor a working name, by which formulas can then use it."""
@@ -64,9 +89,11 @@ class Graph:
         if isinstance(formula, Lookup):
             return self.look_up(self.compute(formula.source), formula.table, math.nan)
         if formula not in self._known:
-            self._known[formula] = (
-                self._call(formula) if isinstance(formula, Call) else self.constant(formula, float)
-            )
+            if isinstance(formula, Call):
+                self._known[formula] = self._call(formula)
+            else:
+                # Beside a scalar, onnxruntime would take a column one row at a time.
+                self._known[formula] = self.constant([[formula]], float)
         return self._known[formula]
 
     def _call(self, call: Call) -> str:

@@ -2,7 +2,7 @@
 
 import math
 
-from onnx import TensorProto
+import numpy as np
 
 from bmaforest.export.cell_rules import NO_DATE_OR_TIME, PATTERNS, text_numbers
 from bmaforest.export.onnx_graph import Graph
@@ -21,7 +21,7 @@ def read_column(graph: Graph, reading: Reading) -> str:
     if storage == "number":
         return reading.name
     # The operators for text fail on no rows or only blank ones, so one row is lent to them.
-    cells = graph.add("Reshape", reading.name, graph.constant([-1]))
+    cells = graph.reshape(reading.name, -1)
     cells = graph.add("Concat", cells, graph.constant([_EXAMPLES[storage]], object), axis=0)
     # The C locale is on every machine, and folds A to Z alone.
     cells = graph.add("StringNormalizer", cells, case_change_action="UPPER", locale="C")
@@ -43,7 +43,7 @@ def _date_or_time(graph: Graph, reading: Reading, cells: str) -> str:
     gaps = graph.add(
         "Gather",
         graph.constant([0.0, math.nan], float),
-        graph.add("Cast", kinds, to=TensorProto.INT64),
+        graph.cast(kinds, np.int64),
         name=reading.complaint.removesuffix(", not "),
     )
     cells = graph.add("Where", fits, cells, graph.constant(_EXAMPLES[storage], object))
@@ -54,9 +54,9 @@ def _date_or_time(graph: Graph, reading: Reading, cells: str) -> str:
 def _days(graph: Graph, cells: str) -> str:
     for before_the_time in "T ":
         [cells] = _pieces(graph, cells, before_the_time, 1)
-    year, month, day = (_number(graph, piece) for piece in _pieces(graph, cells, "-", 3))
+    year, month, day = (graph.cast(piece, float) for piece in _pieces(graph, cells, "-", 3))
     is_early = graph.add("Less", month, graph.compute(3.0))
-    year = graph.add("Sub", year, _number(graph, is_early))
+    year = graph.add("Sub", year, graph.cast(is_early, float))
     fourths, hundredths, four_hundredths = (
         graph.add("Floor", graph.add("Div", year, graph.compute(years)))
         for years in (4.0, 100.0, 400.0)
@@ -76,7 +76,7 @@ def _seconds(graph: Graph, cells: str) -> str:
     with_seconds = graph.add("StringConcat", cells, graph.constant(":0", object))
     pieces = _pieces(graph, with_seconds, ":", 3)
     terms = (
-        graph.add("Mul", graph.add("Floor", _number(graph, piece)), graph.compute(seconds))
+        graph.add("Mul", graph.add("Floor", graph.cast(piece, float)), graph.compute(seconds))
         for piece, seconds in zip(pieces, (3600.0, 60.0, 1.0), strict=True)
     )
     return graph.add("Sum", *terms)
@@ -85,7 +85,3 @@ def _seconds(graph: Graph, cells: str) -> str:
 def _pieces(graph: Graph, cells: str, delimiter: str, count: int) -> list[str]:
     pieces = graph.add("StringSplit", cells, delimiter=delimiter)
     return [graph.add("Gather", pieces, graph.constant(at), axis=2) for at in range(count)]
-
-
-def _number(graph: Graph, tensor: str) -> str:
-    return graph.add("Cast", tensor, to=TensorProto.DOUBLE)

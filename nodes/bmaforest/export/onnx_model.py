@@ -52,7 +52,7 @@ def _add_output(graph: Graph, name: str, output: Output, shape: str) -> None:
     # A result that depends on no input is still given for every row.
     values = graph.add("Expand", graph.compute(output.source), shape)
     if output.kind != "number":
-        values = graph.add("Cast", values, to=TensorProto.INT64)
+        values = graph.cast(values, np.int64)
     if output.kind == "text":
         values = graph.add("Gather", graph.constant(list(output.texts), np.object_), values)
     graph.add("Identity", values, out=name)
