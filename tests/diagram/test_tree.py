@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 from bmaforest.diagram.partition import partition
 from bmaforest.diagram.selection import Selection
 from bmaforest.diagram.tree.pruned_tree import grow_pruned_tree, predict, prune
-from bmaforest.growing.scikit import grow, rank_features
+from bmaforest.growing.scikit import MOST_VALUES, SHARED_RANKS, grow, rank_features
 from bmaforest.tables.dataset import Dataset
 from bmaforest.tables.schema import Input, Schema, Target
 from made_up import dataset, table
@@ -49,6 +49,26 @@ def test_values_one_float_apart_are_routed_as_in_training(start, seed):
     step = np.random.default_rng(seed).permutation(np.repeat(np.arange(6), 5))
     data = numbers(np.array(values)[step, np.newaxis], step % 2)
     assert predict(grown(data), data)[:, 1].tolist() == (step % 2).tolist()
+
+
+def test_very_many_values_share_ranks_but_not_at_the_ends_or_with_a_common_value():
+    random = np.random.default_rng(0)
+    x = np.append(random.normal(size=2 * MOST_VALUES), [0.0] * 5000 + [np.nan] * 100)
+    ordered = np.sort(x)[:-100]
+    y = (x <= ordered[6]) | (x >= ordered[-7]) | (x == 0)
+    data = numbers(x[:, np.newaxis], y)
+    assert len(rank_features(data).least[0]) <= SHARED_RANKS
+    tree = grown(data)
+    assert predict(tree, data)[:, 1].tolist() == y.tolist()
+    assert (
+        np.bincount(tree.leaves(data.x))[tree.is_leaf].tolist() == tree.count[tree.is_leaf].tolist()
+    )
+
+
+def test_shared_ranks_move_a_threshold_by_few_rows():
+    x = np.random.default_rng(0).random((2 * MOST_VALUES, 1))
+    data = numbers(x, x[:, 0] > 0.5)
+    assert np.mean(predict(grown(data, depth=1), data).argmax(axis=1) != data.y) < 4e-4
 
 
 def test_levels_are_split_as_sets_and_counts_match_the_routing():

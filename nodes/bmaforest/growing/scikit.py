@@ -22,14 +22,19 @@ from bmaforest.tables.dataset import Dataset
 FEW_LEVELS = 8
 LEVEL_SIGNIFICANCE = 0.001
 LEVEL_PRIOR_ROWS = 5.0
+# Ties halve the time that scikit-learn spends on sorting, so very many values share fewer ranks.
+MOST_VALUES, SHARED_RANKS = 20_000, 4096
 
 
 @dataclass(frozen=True, eq=False)
 class Ranked:
-    """ranks: (features, rows), each value's position in `distinct`, or a level's code, or NaN."""
+    """ranks: (features, rows), each value's rank, or a level's code, or NaN.
+    least, greatest: by feature, the values at each rank. They differ where values share one.
+    """
 
     ranks: NDArray[np.float32]
-    distinct: tuple[Floats, ...]
+    least: tuple[Floats, ...]
+    greatest: tuple[Floats, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,17 +49,29 @@ class _Column:
 
 
 def rank_features(data: Dataset) -> Ranked:
-    ranks = np.empty(data.x.shape[::-1], dtype=np.float32)
-    distinct = []
+    ranks = np.full(data.x.shape[::-1], np.nan, dtype=np.float32)
+    ends = []
     for position, feature in enumerate(data.schema.features):
-        column = data.x[:, position]
+        column = np.ascontiguousarray(data.x[:, position])
         if feature.categories:
-            values, ranks[position] = np.arange(feature.categories, dtype=np.float64), column
+            ranks[position] = column
+            least = greatest = np.arange(feature.categories, dtype=np.float64)
         else:
-            values, place = np.unique(column, return_inverse=True)
-            ranks[position] = np.where(np.isnan(column), np.nan, place)
-        distinct.append(values)
-    return Ranked(ranks, tuple(distinct))
+            known = ~np.isnan(column)
+            ranks[position, known], least, greatest = _rank(column[known])
+        ends.append((least, greatest))
+    return Ranked(ranks, *zip(*ends, strict=True))
+
+
+def _rank(column: Floats) -> tuple[Integers, Floats, Floats]:
+    """Shared ranks narrow to single values toward both ends, where rare events tend to lie."""
+    values, place, counts = np.unique(column, return_inverse=True, return_counts=True)
+    if len(values) <= MOST_VALUES:
+        return place, values, values
+    quantiles = (np.cumsum(counts) - counts / 2) / len(column)
+    steps = np.floor(np.arccos(1 - 2 * quantiles) / np.pi * SHARED_RANKS)
+    opens = np.diff(steps, prepend=-1) > 0
+    return (np.cumsum(opens) - 1)[place], values[opens], values[np.append(opens[1:], True)]
 
 
 def grow(
@@ -161,15 +178,15 @@ def _model_form(
         elif column.is_flag:
             threshold[node], missing_left[node] = np.inf, False
         else:
-            threshold[node] = _threshold(ranked.distinct[column.feature], cut)
+            threshold[node] = _threshold(ranked, column.feature, cut)
     left, count = grown.children_left, grown.weighted_n_node_samples
     nodes = Tree(feature, threshold, level_set, missing_left, left, values, count, level_sets)
     return renumbered(nodes, left, grown.children_right)
 
 
-def _threshold(distinct: Floats, cut: float) -> float:
+def _threshold(ranked: Ranked, feature: int, cut: float) -> float:
     """Between the two values whose ranks lie on either side of the cut, in few digits."""
     if np.isinf(cut):
         return np.inf
-    rank = int(cut)
-    return float(round_between(distinct[rank : rank + 1], distinct[rank + 1 : rank + 2])[0])
+    below, above = ranked.greatest[feature][[int(cut)]], ranked.least[feature][[int(cut) + 1]]
+    return float(round_between(below, above)[0])

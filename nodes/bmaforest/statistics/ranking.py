@@ -22,10 +22,11 @@ class Ranking:
 
     @classmethod
     def of(cls, is_event: Flags, score: Floats, weight: Floats) -> "Ranking":
-        position = np.unique(-score, return_inverse=True)[1]
-        tallies = np.zeros((2, position.max() + 1, 1))
-        np.add.at(tallies[:, :, 0], (np.where(is_event, 0, 1), position), weight)
-        return cls(*tallies)
+        order = np.argsort(-score)
+        ordered, of_events, weight = score[order], (weight * is_event)[order], weight[order]
+        starts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
+        tallies = np.add.reduceat(np.array([of_events, weight - of_events], float), starts, axis=1)
+        return cls(*tallies[:, :, np.newaxis])
 
     def roc(self) -> tuple[Floats, Floats]:
         """False and true positive rates, from (0, 0) to (1, 1)."""

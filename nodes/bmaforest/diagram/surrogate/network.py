@@ -37,8 +37,9 @@ class Network:
 
     def outputs(self, design: Floats) -> Floats:
         """(rows, width): log-odds, or the interval target's value."""
-        hidden = np.tanh(design @ self.hidden_weights + self.hidden_bias)
-        outputs: Floats = hidden @ self.output_weights + self.output_bias
+        hidden = self.hidden_weights.T @ design.T
+        hidden += self.hidden_bias[:, np.newaxis]
+        outputs: Floats = np.tanh(hidden, out=hidden).T @ self.output_weights + self.output_bias
         return outputs
 
 

@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.metrics import roc_curve
 
 from bmaforest.arrays import Floats
 from bmaforest.statistics import metrics
+from bmaforest.statistics.ranking import Ranking
 from bmaforest.tables.dataset import Dataset
 
 FALSE_POSITIVE_RATES = np.linspace(0.0, 1.0, 101)
@@ -54,5 +54,5 @@ def _roc(data: Dataset, level: int, probability: Floats) -> Floats:
     is_level = data.y == level
     if is_level.all() or not is_level.any():
         return FALSE_POSITIVE_RATES
-    false, true, _ = roc_curve(is_level, probability, sample_weight=data.weight)
-    return np.interp(FALSE_POSITIVE_RATES, false, true)
+    false, true = Ranking.of(is_level, probability, data.weight).roc()
+    return np.interp(FALSE_POSITIVE_RATES, false[:, 0], true[:, 0])
