@@ -8,13 +8,13 @@ from contextlib import ExitStack, contextmanager, suppress
 from threading import Event
 from typing import Any, TypeVar
 
-from joblib import cpu_count
 from prefect import Task
 from prefect.cache_policies import NO_CACHE
 from prefect.runtime import flow_run
 from prefect.states import Cancelled, Failed, State
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
+from bmaforest.diagram.wiring import worker_count
 from bmaforest.errors import InputError
 from bmaforest.settings.execution import ExecutionSettings
 from bmaforest.training.pipeline import single_threaded_blas
@@ -140,7 +140,7 @@ def prefect_runner(
 ) -> Iterator[PrefectRunner]:
     """For use inside a flow. On leaving, every task is in Prefect's history."""
     execution = execution or ExecutionSettings()
-    workers = execution.workers or int(cpu_count())
+    workers = worker_count(execution)
     with ExitStack() as stack:
         stack.enter_context(single_threaded_blas())
         if "PREFECT_LOGGING_LEVEL" not in os.environ:

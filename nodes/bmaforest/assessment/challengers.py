@@ -85,7 +85,7 @@ def _train(run: TrainingRun, judged: HeldOut) -> Challengers:
     classes, seed = len(data.schema.target.classes), derived_seed(settings.seed, "challengers")
     linear = "logistic regression" if classes else "linear regression"
     entrants = {
-        FOREST: (_forest(classes, seed, worker_count(settings)), dummies),
+        FOREST: (_forest(classes, seed, worker_count(settings.execution)), dummies),
         BOOSTING: (_boosting(classes, seed, nominal), coded),
         linear: (_linear(classes), scaled),
     }

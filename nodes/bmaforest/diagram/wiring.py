@@ -17,6 +17,7 @@ from joblib import cpu_count
 
 from bmaforest.diagram.fit import Fit
 from bmaforest.settings import Settings
+from bmaforest.settings.execution import ExecutionSettings
 from bmaforest.tables.dataset import Dataset
 
 # Past this many branches they share tasks, which keeps the graph readable and bookkeeping small.
@@ -71,7 +72,7 @@ def wire(
     """Start every node up to the weights."""
     partition = runner.start("partition", stages.partition, data, settings)
     trees, surrogates = [], []
-    for batch in batches(stages.branches, worker_count(settings)):
+    for batch in batches(stages.branches, worker_count(settings.execution)):
         label = f"{batch.stop}" if len(batch) == 1 else f"{batch.start + 1}-{batch.stop}"
         selection = runner.start(f"selection {label}", stages.select, partition, batch, settings)
         trees.append(runner.start(f"tree {label}", stages.grow, partition, selection, settings))
@@ -82,8 +83,8 @@ def wire(
     return runner.start("weights", stages.weigh, partition, trees, surrogates, settings)
 
 
-def worker_count(settings: Settings) -> int:
-    return settings.execution.workers or int(cpu_count())
+def worker_count(execution: ExecutionSettings) -> int:
+    return execution.workers or int(cpu_count())
 
 
 def batches(branches: int, workers: int) -> list[range]:

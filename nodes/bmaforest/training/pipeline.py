@@ -126,7 +126,7 @@ def with_decisions(
 
 @contextmanager
 def local_runner(settings: Settings) -> Iterator[Runner]:
-    with single_threaded_blas(), ThreadRunner(worker_count(settings)) as runner:
+    with single_threaded_blas(), ThreadRunner(worker_count(settings.execution)) as runner:
         yield runner
 
 

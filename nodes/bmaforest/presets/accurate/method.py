@@ -25,7 +25,7 @@ class AccurateMethod(Method[AccurateDetails]):
     def check(self, data: Dataset, settings: Settings) -> None:
         """Each worker keeps several numbers for every row and class, and more while it boosts."""
         width = data.schema.target.width
-        arrays = 3 + worker_count(settings) * (8 if width <= MOST_BOOSTED_CLASSES else 2)
+        arrays = 3 + worker_count(settings.execution) * (8 if width <= MOST_BOOSTED_CLASSES else 2)
         cure = "Use fewer rows, classes or --workers, or preset compact."
         require_memory(8.0 * len(data) * width * arrays, "Preset accurate", cure)
 

@@ -39,7 +39,7 @@ def start_repeats(
 ) -> Pending:
     """Start the seeds from `settings.seed` on. The result is a list of `Table`."""
     pending = []
-    for batch in batches(repeats, worker_count(settings)):
+    for batch in batches(repeats, worker_count(settings.execution)):
         seeds = range(settings.seed + batch.start, settings.seed + batch.stop)
         name = f"seeds {seeds[0]}-{seeds[-1]}" if len(seeds) > 1 else f"seed {seeds[0]}"
         pending.append(runner.start(name, repeat, frame, seeds, settings))

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import os
 import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
@@ -19,6 +18,7 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from bmaforest.arrays import Integers
+from bmaforest.cores import usable_cores
 from bmaforest.errors import InputError
 from bmaforest.settings.tables import ReadingSettings
 from bmaforest.tables import limits
@@ -162,7 +162,7 @@ class _Pieces:
     def plain_blocks(self, shortcut: Shortcut) -> Iterator[PlainBlock]:
         """Several pieces are cut at a time. One that is not plain is put back, with the later."""
         waiting: deque[tuple[str, Future[PlainBlock | None]]] = deque()
-        with ThreadPoolExecutor(threads := min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+        with ThreadPoolExecutor(threads := min(usable_cores(), _MOST_THREADS)) as pool:
             depth = 1
             while True:
                 while len(waiting) < depth and (lines := self._all_but_the_last()):
