@@ -12,6 +12,7 @@ from bmaforest.phrases import counted
 from bmaforest.settings import make_settings, read_settings
 from bmaforest.settings.shortlist import ShortlistSettings
 from bmaforest.settings.tables import ReadingSettings
+from bmaforest.table_patterns import latest_table
 from bmaforest_flows.pipeline.forms import form_flow, layers, settings_of
 from bmaforest_flows.pipeline.model_source import load_model
 from bmaforest_flows.pipeline.run_page import show_notes
@@ -45,8 +46,10 @@ def score(
 
     Args:
         model: A model.bmaf file, or an MLflow URI such as models:/NAME@champion.
-        file: A file, or a database's URL. A relative path starts where bmaforest ui runs.
+        file: A file, a database's URL, or a pattern such as monthly/*.csv for its last file by
+            name. A relative path starts where bmaforest ui runs.
         out: A .csv, .csv.gz or .parquet file, which replaces an earlier one, or a database's URL.
+            After a pattern, the * in scores/*.csv stands for the name of the file that is scored.
         reasons: Add this many of the strongest reasons for each row.
         reading: How to read the table, where it cannot be worked out.
         config: A settings file whose [reading] says how to read the table, if that is needed.
@@ -69,7 +72,7 @@ def score(
         {"reading": in_file},
         {"reading": {"table": table, "query": query}},
     ).reading
-    file, out = with_secret(file), with_secret(out)
+    file, out = latest_table(with_secret(file), with_secret(out))
     with prefect_runner() as runner, tracked_run(f"score {file}", "score") as tracker:
         tracker.log_params({"model": model, "file": file, "out": out, "reasons": reasons})
         tracker.log_params(layers({}, None, table=table, query=query, out_table=out_table)[-1])
@@ -87,7 +90,7 @@ def score(
         tracker.log_metrics(figures)
         tracker.post_table("Scored", list(figures), [list(figures.values())])
         where = place.absolute() if isinstance(place, Path) else place
-        show_notes([f"Scored {counted(counts.rows, 'row')} with {used} into {where}."])
+        show_notes([f"Scored {counted(counts.rows, 'row')} of {file} with {used} into {where}."])
         show_notes(f"Note: {note}" for note in counts.notes)
         show_notes(f"Warning: {warning}" for warning in counts.warnings)
     return counts.rows

@@ -258,7 +258,10 @@ def test_a_schedule_and_the_links_survive_ctrl_c_and_new_ports(ui, champion, pag
     model = trained(table(), weighting="equal").model
     model.save(ui.folder / "model.bmaf")
     deployment_id = ui.deployment("score")["id"]
-    parameters = {"model": "model.bmaf", "file": "t.csv", "out": "scores.csv"}
+    table(seed=1).to_csv(ui.folder / "month 9.csv", index=False)
+    table().to_csv(ui.folder / "month 10.csv", index=False)
+    written = ui.folder / "scores" / "month 10.csv"
+    parameters = {"model": "model.bmaf", "file": "month *.csv", "out": "scores/*.csv"}
     ui.prefect("PATCH", f"/deployments/{deployment_id}", parameters=parameters)
     page.goto(f"{ui.site}/v2/deployments/deployment/{deployment_id}")
     page.get_by_role("button", name="Schedule", exact=True).click()
@@ -277,14 +280,14 @@ def test_a_schedule_and_the_links_survive_ctrl_c_and_new_ports(ui, champion, pag
     interrupted = ui.start_endless()
     ui.close()
     assert ui.tracked(interrupted).info.status == "KILLED"
-    (ui.folder / "scores.csv").unlink(missing_ok=True)
+    written.unlink(missing_ok=True)
     ui.choose_ports()
     ui.open()
 
     assert ui.final_state(interrupted)["type"] in ("CRASHED", "CANCELLED")
     assert ui.deployment("score")["schedules"] == [schedule]
-    eventually((ui.folder / "scores.csv").exists, seconds=600)
-    scores = pd.read_csv(ui.folder / "scores.csv")["P_y1"]
+    eventually(written.exists, seconds=600)
+    scores = pd.read_csv(written)["P_y1"]
     assert list(scores) == pytest.approx(list(model.score(table())["P_y1"]))
     eventually(lambda: any(run.data.metrics.get("rows") == 600 for run in ui.runs()))
     ui.prefect("DELETE", f"/deployments/{deployment_id}/schedules/{schedule['id']}")

@@ -73,6 +73,13 @@ def test_another_unit_or_sign_is_named(model, name, factor):
     assert ("range", name) in alarms(period_of(model, rows))
 
 
+def test_a_broken_feed_is_told_before_the_drift_that_it_causes(model):
+    monitoring = watched(model, {"now": fresh().assign(income=fresh()["income"] * 1000)})
+    breaches = [alarm.check for alarm in monitoring.alarms if alarm.status == "breach"]
+    assert breaches[0] == "range"
+    assert {"score", "input"} <= set(breaches)
+
+
 def test_one_stray_value_is_noted_without_an_alarm(model):
     rows = fresh()
     rows.loc[0, "age"] = 9999

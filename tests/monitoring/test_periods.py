@@ -4,12 +4,13 @@ import pandas as pd
 import pytest
 
 from bmaforest import InputError
-from bmaforest.monitoring.files import find_tables, monitor_files
+from bmaforest.monitoring.files import monitor_files
 from bmaforest.monitoring.period_counts import count_table
 from bmaforest.monitoring.periods import compare
 from bmaforest.monitoring.summary import summarise
 from bmaforest.settings.layers import validated
 from bmaforest.settings.monitoring import MonitoringSettings
+from bmaforest.table_patterns import find_tables
 from monitoring.stumps import JOB, X, cells, model_of, watched
 
 ROWS = cells(40, 10, 20, 30)

@@ -14,6 +14,7 @@ Check = InputCheck | ResultCheck | Literal["score"]
 STATUSES: tuple[Status, ...] = get_args(Status)
 INPUT_CHECKS: tuple[Check, ...] = get_args(InputCheck)
 RESULT_CHECKS: tuple[Check, ...] = get_args(ResultCheck)
+FEED_CHECKS: tuple[Check, ...] = ("range", "missing")
 # An alarm needs far stronger evidence than this, but only a p-value above it is called noise.
 NOISE_LEVEL = 0.05
 HEADINGS: dict[Grade, str] = {
@@ -72,4 +73,6 @@ def worst(statuses: Iterable[Status]) -> Status:
 
 
 def worst_first(findings: Iterable[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda finding: -get_args(Grade).index(finding.grade))
+    """Within a grade a broken feed comes first, since it may be the cause of the rest."""
+    grades = get_args(Grade)
+    return sorted(findings, key=lambda it: (-grades.index(it.grade), it.check not in FEED_CHECKS))

@@ -11,7 +11,14 @@ from bmaforest.errors import InputError
 from bmaforest.model.baseline import Baseline
 from bmaforest.model.contents import Contents
 from bmaforest.model.feed_checks import FeedCheck
-from bmaforest.monitoring.alarms import RESULT_CHECKS, Finding, Status, worst, worst_first
+from bmaforest.monitoring.alarms import (
+    FEED_CHECKS,
+    RESULT_CHECKS,
+    Finding,
+    Status,
+    worst,
+    worst_first,
+)
 from bmaforest.monitoring.drift import Drift, input_drifts, movement, score_drifts
 from bmaforest.monitoring.incumbent import Followed, follow_incumbent, incumbent_ahead
 from bmaforest.monitoring.labels import share_text
@@ -252,7 +259,7 @@ def _judge(
         column = schema.inputs[source].name
         text = f"{column} cannot be read, though no tree uses it. {fault}"
         findings.append(Finding("warning", "unreadable", column, text))
-    named = {one.subject for one in findings if one.check in ("range", "missing")}
+    named = {one.subject for one in findings if one.check in FEED_CHECKS}
     notes += feed.describe(
         tally.feed, {at for at in tally.inputs if schema.inputs[at].name in named}
     )

@@ -1,7 +1,6 @@
 """Naming each row's period from a column, and putting periods in order."""
 
 import re
-from collections.abc import Iterable
 from datetime import date
 
 import numpy as np
@@ -10,6 +9,7 @@ import pandas as pd
 from bmaforest.arrays import Floats, Integers
 from bmaforest.errors import InputError
 from bmaforest.settings.monitoring import Every, MonitoringSettings
+from bmaforest.table_patterns import naturally_sorted
 from bmaforest.tables.cells.dates import looks_like_date, order_evidence
 from bmaforest.tables.cells.values import cell_text, distinct, parse_dates, texts_among
 from bmaforest.tables.names import Names, quoted
@@ -73,11 +73,6 @@ def in_time_order(names: list[str], settings: MonitoringSettings) -> list[str]:
         days = parse_dates(cells, reading.date_order, reading.century_start)
         return [names[at] for at in np.argsort(days, kind="stable")]
     return naturally_sorted(names) if all(re.search("[0-9]", name) for name in names) else names
-
-
-def naturally_sorted(names: Iterable[str]) -> list[str]:
-    """With "week 9" before "week 10"."""
-    return sorted(names, key=lambda name: re.sub("[0-9]+", lambda n: n[0].zfill(30), name))
 
 
 def _name(days: int, every: Every) -> str:
