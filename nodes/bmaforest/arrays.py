@@ -13,6 +13,6 @@ Flags: TypeAlias = NDArray[np.bool_]
 
 
 def mapped_floats(*shape: int) -> Floats:
-    """Zeros whose memory is taken as it is filled, and goes back to the system when let go."""
+    """Zeros whose memory goes back to the system when let go, however few they are."""
     count = math.prod(shape)
     return np.frombuffer(mmap(-1, 8 * count + 1, access=ACCESS_COPY), count=count).reshape(shape)

@@ -18,7 +18,7 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from bmaforest.arrays import Integers
-from bmaforest.cores import usable_cores
+from bmaforest.cores import reading_threads
 from bmaforest.errors import InputError
 from bmaforest.settings.tables import ReadingSettings
 from bmaforest.tables import limits
@@ -36,11 +36,12 @@ from bmaforest.tables.sources.text_rows import (
 
 # Among all code pages, one accented letter is too little to tell Windows-1252 from its kin.
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-_PIECE, _FOOTER_LINES, _MOST_THREADS = 2**20, 30, 8
+_PIECE, _FOOTER_LINES = 2**20, 30
 # On a tie the earlier wins: commas also stand inside numbers and text.
 _SEPARATORS = "\t;|,"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
 _QUOTED = '"[^"]*+(?:""[^"]*+)*+"'
+_QUOTED_FIELD = re.compile(rf"(?<![^{_SEPARATORS} \n]){_QUOTED}(?![^{_SEPARATORS} \n])")
 _MARKUP = r'(?i)\s*(<(!doctype|html|head|meta|body|table|div|\?xml)\b|mime-v|\[?\s*{\s*")'
 _BARE_WORD = re.compile(r"\b(?!(?:NA|NaN|Inf|TRUE|FALSE)\b)[^\W\d]")
 
@@ -68,7 +69,7 @@ def delimited_rows(
         separator = _named_separator(reading.separator)
         if hint := re.match(r'"?sep=(.)"?$', start, re.I | re.M):
             separator, start = separator or _named_separator(hint[1]), start[hint.end() :]
-        bare = re.sub(rf"(?<![^{_SEPARATORS} \n]){_QUOTED}(?![^{_SEPARATORS} \n])", '"', start)
+        bare = _QUOTED_FIELD.sub('"', start) if '"' in start else start
         separator = separator or _find_separator(bare)
 
         names, _, data = bare.partition("\n")
@@ -102,7 +103,7 @@ def _sample(stream: IO[bytes], packed: int, whole: bool) -> bytes:
 
 def _read(text: TextIO, more_lines: int) -> str:
     piece = text.read(_PIECE) + "".join(text.readline(limits.LINE.most) for _ in range(more_lines))
-    return piece and piece.removesuffix("\n") + "\n"
+    return piece if piece[-1:] in "\n" else f"{piece}\n"
 
 
 def _named_separator(name: str | None) -> str | None:
@@ -162,7 +163,7 @@ class _Pieces:
     def plain_blocks(self, shortcut: Shortcut) -> Iterator[PlainBlock]:
         """Several pieces are cut at a time. One that is not plain is put back, with the later."""
         waiting: deque[tuple[str, Future[PlainBlock | None]]] = deque()
-        with ThreadPoolExecutor(threads := min(usable_cores(), _MOST_THREADS)) as pool:
+        with ThreadPoolExecutor(threads := reading_threads()) as pool:
             depth = 1
             while True:
                 while len(waiting) < depth and (lines := self._all_but_the_last()):

@@ -1,6 +1,7 @@
 """From blocks of text to DataFrames. A column is converted only if nothing is lost."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bmaforest.arrays import Flags, Floats, Integers, mapped_floats
+from bmaforest.arrays import Flags, Floats, Integers
+from bmaforest.cores import reading_threads
 from bmaforest.settings.tables import DecimalMark, ReadingSettings
 from bmaforest.tables import limits
 from bmaforest.tables.cells.dates import SECONDS_PER_DAY
@@ -97,18 +99,19 @@ def _numbers(
     blocks: list[Block | PlainBlock], width: int, decimal: DecimalMark
 ) -> tuple[Floats, Flags]:
     """`_bare_numbers` of them all. The blocks let go of theirs."""
-    values = mapped_floats(width, sum(len(block.lines) for block in blocks))
-    is_bare, done = np.ones(width, dtype=np.bool_), 0
-    for block in blocks:
-        span = slice(done, done := done + len(block.lines))
-        if isinstance(block, PlainBlock):
-            is_bare[list(block.texts)] = False
-            for at in list(block.numbers):
-                values[at, span] = block.numbers.pop(at)
-        else:
-            values[:, span], are_bare = _bare_numbers(block, decimal)
-            is_bare &= are_bare
-    return values, is_bare
+    ends = np.cumsum([len(block.lines) for block in blocks])
+    values = np.empty((width, ends[-1]))
+
+    def fill(block: Block | PlainBlock, own: Floats) -> Flags:
+        if isinstance(block, Block):
+            own[:], is_bare = _bare_numbers(block, decimal)
+            return is_bare
+        for at in list(block.numbers):
+            own[at] = block.numbers.pop(at)
+        return np.isin(np.arange(width), list(block.texts), invert=True)
+
+    with ThreadPoolExecutor(reading_threads()) as pool:
+        return values, np.all([*pool.map(fill, blocks, np.hsplit(values, ends[:-1]))], axis=0)
 
 
 def _bare_numbers(block: Block, decimal: DecimalMark) -> tuple[Floats, Flags]:

@@ -18,7 +18,7 @@ from bmaforest.tables.cells.numerals import AMBIGUOUS, decimal_evidence
 from bmaforest.tables.names import quoted
 from bmaforest.tables.sources.layout import find_layout
 from bmaforest.tables.sources.plain_text import PlainBlock, PlainCutter
-from bmaforest.tables.sources.text_rows import Block, TextRows, is_blank, tidied
+from bmaforest.tables.sources.text_rows import Block, TextRows, is_blank, run_together, tidied
 
 _MARKED = r"^\D{0,5}[\d'’ ]*([.,]\d{3})*[.,]\d+([eE][-+]?\d+)?\D{0,5}$"
 _MARK_SAMPLE = 2000
@@ -119,7 +119,11 @@ class Grid:
 
     def _suspects(self, block: Block, first: int = 0) -> Flags:
         """Rows that may be totals, or the names again. `first` is the block's first column."""
-        is_suspect = block.flags(pc.match_substring(pc.ascii_lower(block.cells), "total")).any(0)
+        is_suspect = np.zeros(len(block.lines), np.bool_)
+        if b"total" in run_together(block.cells).lower():
+            is_suspect |= block.flags(pc.match_substring(pc.ascii_lower(block.cells), "total")).any(
+                0
+            )
         if block.width and any(cell[:1].isalpha() for cell in self._layout.header):
             name = "".join(self._layout.header[first : first + 1])
             is_suspect |= np.asarray(pc.equal(block.column(0), name).fill_null(False))

@@ -106,7 +106,7 @@ class PlainCutter:
         table = csv.read_csv(
             pa.py_buffer(content),
             csv.ReadOptions(use_threads=False, block_size=len(content), column_names=names),
-            csv.ParseOptions(delimiter=self._separator),
+            csv.ParseOptions(delimiter=self._separator, quote_char=b'"' in content and '"'),
             csv.ConvertOptions(
                 column_types=types,
                 include_columns=list(types),
@@ -116,4 +116,5 @@ class PlainCutter:
                 decimal_point=mark or ".",
             ),
         )
-        return {at: table[names[at]].combine_chunks() for at in wanted}
+        table = table.combine_chunks()
+        return {at: table[names[at]].chunk(0) for at in wanted}

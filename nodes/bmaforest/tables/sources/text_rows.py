@@ -92,6 +92,11 @@ def head_of(rows: Iterable[Row]) -> list[Row]:
     return head
 
 
+def run_together(cells: pa.Array) -> bytes:
+    """The bytes of the cells, and maybe more. One search of them can spare one of every cell."""
+    return bytes(cells.buffers()[2] or b"")
+
+
 def tidied(block: Block) -> Block:
     lines = block.lines
     return replace(block, cells=tidy(block.cells, lambda at: f"line {lines[at % len(lines)]}"))
@@ -103,9 +108,9 @@ def tidy(cells: pa.Array, place: Callable[[int], str]) -> pa.Array:
         lengths = np.asarray(pc.utf8_length(cells).fill_null(0))
         limits.CELL.check(lengths.max(), f"A cell in {place(int(lengths.argmax()))}")
     cells = pc.ascii_trim(cells, _ASCII_PADDING)
-    unusual = pc.fill_null(pc.invert(pc.string_is_ascii(cells)), False)
-    if not unusual.true_count:
+    if run_together(cells).isascii():
         return cells
+    unusual = pc.fill_null(pc.invert(pc.string_is_ascii(cells)), False)
     coded = pc.dictionary_encode(cells.filter(unusual))
     # Arrow's own normalisation takes accents apart, but does not put them together.
     plain = [plain_text(text.strip(PADDING)) for text in coded.dictionary.to_pylist()]
