@@ -1,7 +1,7 @@
 """Many trees on many rows in plain ONNX operators, with each row as one bit.
 
 TreeEnsemble walks row by row, and the processor guesses wrong at most splits. Here, as in `score`'s
-own sieve, a set of rows is a string of bytes, and one AND tries a split on a whole block of rows.
+own sieve, a set of rows is a string of bits, and one AND tries a split on a whole block of rows.
 Adding sets that do not overlap carries no bit over, so a matrix product can unite them.
 """
 
@@ -19,6 +19,7 @@ BLOCK_ROWS = 4096
 _FEWEST_TREES, _MOST_QUESTIONS_A_TREE = 32, 50
 # Row r of a block is bit r % 8 of byte r // 8.
 _EIGHT = np.arange(8)
+_WORD_ROWS = 64
 
 
 def pays_to_sieve(trees: list[Splits]) -> bool:
@@ -32,7 +33,8 @@ def sieve(graph: Graph, x: str, sums: list[list[Splits]]) -> str:
     body = graph.nested()
     block, questions = f"{body.prefix}block", _questions(it for trees in sums for it in trees)
     yes = body.add("Concat", *(_ask(body, block, it) for it in questions.values()), axis=0)
-    answers = body.add("Concat", yes, body.add("BitwiseNot", yes), axis=0)
+    words = _as_words(body, yes)
+    answers = body.add("Concat", words, body.add("BitwiseNot", words), axis=0)
     by_byte = body.add("Transpose", body.add("Pad", yes, body.constant([0, 0, 1, 0])))
     asked = [question for group in questions.values() for question in group]
     positions = {question: at for at, question in enumerate(asked)}
@@ -60,7 +62,8 @@ def _questions(trees: Iterable[Splits]) -> dict[tuple[int, bool], list[Question]
 def _blocks(graph: Graph, x: str, rows: str) -> str:
     """(blocks, columns, 8, bytes), filled up with rows of zeros."""
     count = graph.add("Add", graph.add("Div", rows, graph.constant(BLOCK_ROWS)), graph.constant(1))
-    spare = graph.add("Mod", graph.add("Neg", rows), graph.add("Mul", count, graph.constant(8)))
+    whole_words = graph.add("Mul", count, graph.constant(_WORD_ROWS))
+    spare = graph.add("Mod", graph.add("Neg", rows), whole_words)
     pads = graph.add("Concat", graph.constant([0, 0]), spare, graph.constant([0]), axis=0)
     columns = graph.add("Shape", x, start=1)
     shape = graph.add("Concat", count, graph.constant([-1, 8]), columns, axis=0)
@@ -97,9 +100,10 @@ def _exits(graph: Graph, answers: str, top: Top) -> str:
     for parents, added in top.depths[1:]:
         depths.append(graph.add("BitwiseAnd", take(depths[-1], parents), take(answers, added)))
     turned = take(graph.add("Concat", *depths, axis=0), top.turned)
-    # The weights have no sign, so the operator is told to take 1 from them.
-    changes, one = (graph.constant(it, np.uint8) for it in (top.changes + 1, 1))
-    by_bit = graph.add("MatMulInteger", changes, turned, one)
+    # A sum of words wraps round, so the largest word serves as -1.
+    changes = graph.constant(top.changes[:, :, np.newaxis].astype(np.uint64), np.uint64)
+    by_bit = _as_bytes(graph, graph.add("MatMul", changes, turned))
+    by_bit = graph.reshape(graph.cast(by_bit, np.int32), 0, 0, -1)
 
     # Each row's bit moves to a byte of its own in a long word, where the bits of its exit add up.
     spread = (np.arange(256)[:, np.newaxis] >> _EIGHT & 1) @ 256**_EIGHT
@@ -107,7 +111,17 @@ def _exits(graph: Graph, answers: str, top: Top) -> str:
         "Reshape", _pick(graph, spread, np.uint64, by_bit), graph.add("Shape", by_bit)
     )
     worth = graph.constant([1 << _EIGHT[: top.changes.shape[1]]], np.uint64)
-    words = graph.add("Transpose", graph.add("MatMul", worth, words))
+    return _as_bytes(graph, graph.add("Transpose", graph.add("MatMul", worth, words)))
+
+
+def _as_words(graph: Graph, sets: str) -> str:
+    """(sets, bytes) as (sets, words). A word has one byte of each eighth of its set."""
+    eighths = graph.cast(graph.reshape(sets, 0, 8, -1), np.uint64)
+    return graph.add("MatMul", graph.constant(256**_EIGHT, np.uint64), eighths)
+
+
+def _as_bytes(graph: Graph, words: str) -> str:
+    """(..., 1, n) words as (..., 8, n) bytes."""
     shifts = graph.constant(8 * _EIGHT[:, np.newaxis], np.uint64)
     return graph.cast(graph.add("BitShift", words, shifts, direction="RIGHT"), np.uint8)
 

@@ -6,7 +6,7 @@ leaves, so there all rows take a fixed number of steps together instead.
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, combinations, zip_longest
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from bmaforest.arrays import Integers
 from bmaforest.export.onnx_splits import Node, Question, Split, Splits, height
 
 # What one step costs, in sieved splits.
-_STEP_COST = 40
+_STEP_COST = 60
 # A row's exit must fit in a byte.
 _MOST_SIEVED = 255
 # More would outgrow the processor's cache, and fewer would need more operators.
@@ -23,13 +23,13 @@ _TREES_AT_ONCE = 32
 
 @dataclass(frozen=True, eq=False)
 class Top:
-    """Each row leaves a tree's top by a numbered exit. It starts with exit 0, and every split gives
-    the next number to the rows that it turns aside.
+    """Each row leaves a tree's top by a numbered exit. It starts with exit 0, and every split flips
+    a bit or two of the number of the rows that it turns aside.
 
     depths: for each set of rows at a depth, its parent at the depth above and the answer it adds.
         With n questions, answer q is yes to question q, and answer n + q is no.
-    turned: (trees, splits), the rows that are turned aside, among the sets of all depths.
-    changes: (trees, bits, splits), what that adds to each bit of their exit: -1, 0 or 1.
+    turned: (trees, bits, flips), the rows whose bit is flipped, among the sets of all depths.
+    changes: what that adds to the bit, -1 or 1. It is 0 where the bit has no more flips.
     """
 
     depths: list[tuple[list[int], list[int]]]
@@ -69,43 +69,60 @@ def _cheapest_steps(trees: list[Splits]) -> int:
     return int(np.where(sieved.max(axis=0) > _MOST_SIEVED, np.inf, costs).argmin())
 
 
+class _Exits:
+    """One tree's. `flips` lists for each bit the sets of rows, and what they add to it."""
+
+    def __init__(self, root: Split, bits: int) -> None:
+        self.nodes: dict[int, Node] = {0: root}
+        self.flips: list[list[tuple[int, int]]] = [[] for _ in range(bits)]
+
+    def turn_aside(self, old: int, rows: int) -> int:
+        """A free number, as like the old as can be. The least used bits are tried first."""
+        bits = sorted(range(len(self.flips)), key=lambda bit: len(self.flips[bit]))
+        choices = (it for count in range(len(bits)) for it in combinations(bits, count + 1))
+        numbered = ((old ^ sum(1 << bit for bit in it), it) for it in choices)
+        new, flipped = next(it for it in numbered if it[0] not in self.nodes)
+        for bit in flipped:
+            self.flips[bit].append((rows, 1 if new >> bit & 1 else -1))
+        return new
+
+
 def _top(
     trees: list[Splits], steps: int, questions: Mapping[Question, int]
-) -> tuple[Top, list[dict[int, Node]]]:
+) -> tuple[Top, list[list[Node]]]:
     """And for each tree, the node at each exit."""
-    exits: list[dict[int, Node]] = [{0: tree[0]} for tree in trees]
-    turned, before = np.zeros((2, len(trees), _MOST_SIEVED), dtype=np.intp)
+    most = max(sum(split.height > steps for split in tree) for tree in trees)
+    bits = max(1, most).bit_length()
+    exits = [_Exits(tree[0], bits) for tree in trees]
     depths, sets_above = [], 0
-    waiting = [(tree, splits[0], 0, 0) for tree, splits in enumerate(trees)]
+    waiting = [(own, tree[0], 0, 0) for own, tree in zip(exits, trees, strict=True)]
     while waiting:
         parents: list[int] = []
         answers, lower = [], []
-        for tree, split, parent, old in waiting:
-            new = len(exits[tree])
-            turned[tree, new - 1], before[tree, new - 1] = sets_above + len(parents), old
+        for own, split, parent, old in waiting:
+            new = own.turn_aside(old, sets_above + len(parents))
             # The rows that keep their exit need a set only if they are sieved further.
             aside = height(split.yes) > height(split.no)
-            for is_yes, own in ((aside, new), (not aside, old)):
-                exits[tree][own] = child = split.yes if is_yes else split.no
+            for is_yes, number in ((aside, new), (not aside, old)):
+                own.nodes[number] = child = split.yes if is_yes else split.no
                 if isinstance(child, Split) and child.height > steps:
-                    lower.append((tree, child, len(parents), own))
-                elif own == old:
+                    lower.append((own, child, len(parents), number))
+                elif number == old:
                     continue
                 parents.append(parent)
                 answers.append(questions[split.question] + (0 if is_yes else len(questions)))
         depths.append((parents, answers))
         waiting, sets_above = lower, sets_above + len(parents)
 
-    counts = np.array([[len(by_exit) - 1] for by_exit in exits])
-    numbers = np.arange(1, (most := int(counts.max())) + 1)
-    bits = np.arange(most.bit_length()).reshape(-1, 1, 1)
-    changes = (np.where(numbers <= counts, numbers, 0) >> bits & 1) - (before[:, :most] >> bits & 1)
-    return Top(depths, turned[:, :most], changes.swapaxes(0, 1)), exits
+    flips = [by_bit for own in exits for by_bit in own.flips]
+    table = np.array(list(zip_longest(*flips, fillvalue=(0, 0)))).T
+    nodes = [[own.nodes.get(at, 0.0) for at in range(max(own.nodes) + 1)] for own in exits]
+    return Top(depths, *table.reshape(2, len(trees), bits, -1)), nodes
 
 
-def _bottom(exits: list[dict[int, Node]], steps: int, questions: Mapping[Question, int]) -> Bottom:
+def _bottom(exits: list[list[Node]], steps: int, questions: Mapping[Question, int]) -> Bottom:
     starts = np.cumsum([0, *map(len, exits[:-1])]).tolist()
-    nodes = list(chain.from_iterable(by_exit.values() for by_exit in exits))
+    nodes = list(chain.from_iterable(exits))
     asked, child, values = [], [], []
     for position, node in enumerate(nodes):
         if isinstance(node, Split):
