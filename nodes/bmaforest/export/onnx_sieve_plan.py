@@ -24,7 +24,7 @@ _TREES_AT_ONCE = 32
 @dataclass(frozen=True, eq=False)
 class Top:
     """Each row leaves a tree's top by a numbered exit. It starts with exit 0, and every split flips
-    a bit or two of the number of the rows that it turns aside.
+    as few bits as it can in the number of the rows that it turns aside.
 
     depths: for each set of rows at a depth, its parent at the depth above and the answer it adds.
         With n questions, answer q is yes to question q, and answer n + q is no.

@@ -103,7 +103,7 @@ def _sample(stream: IO[bytes], packed: int, whole: bool) -> bytes:
 
 def _read(text: TextIO, more_lines: int) -> str:
     piece = text.read(_PIECE) + "".join(text.readline(limits.LINE.most) for _ in range(more_lines))
-    return piece if piece[-1:] in "\n" else f"{piece}\n"
+    return piece if not piece or piece.endswith("\n") else f"{piece}\n"
 
 
 def _named_separator(name: str | None) -> str | None:

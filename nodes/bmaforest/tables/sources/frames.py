@@ -100,7 +100,7 @@ def _numbers(
 ) -> tuple[Floats, Flags]:
     """`_bare_numbers` of them all. The blocks let go of theirs."""
     ends = np.cumsum([len(block.lines) for block in blocks])
-    values = np.empty((width, ends[-1]))
+    values = np.zeros((width, ends[-1]))
 
     def fill(block: Block | PlainBlock, own: Floats) -> Flags:
         if isinstance(block, Block):

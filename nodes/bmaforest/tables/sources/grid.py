@@ -121,13 +121,12 @@ class Grid:
         """Rows that may be totals, or the names again. `first` is the block's first column."""
         is_suspect = np.zeros(len(block.lines), np.bool_)
         if b"total" in run_together(block.cells).lower():
-            is_suspect |= block.flags(pc.match_substring(pc.ascii_lower(block.cells), "total")).any(
-                0
-            )
+            says_total = pc.match_substring(pc.ascii_lower(block.cells), "total")
+            is_suspect |= block.flags(says_total).any(axis=0)
         if block.width and any(cell[:1].isalpha() for cell in self._layout.header):
             name = "".join(self._layout.header[first : first + 1])
             is_suspect |= np.asarray(pc.equal(block.column(0), name).fill_null(False))
-        return np.asarray(is_suspect)
+        return is_suspect
 
     def _filled_rows(self, block: Block) -> Block:
         """The rows below the names, less empty ones and repeats. A ragged one has null cells."""
