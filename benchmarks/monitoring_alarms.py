@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 
 from bmaforest import DataWarning
-from bmaforest.model.scorer import Model
 from bmaforest.monitoring.periods import Period, monitor
+from bmaforest.scoring.model import Model
 from bmaforest.settings import make_settings
 from bmaforest.tables.intake import take_in
 from bmaforest.training.pipeline import train_here

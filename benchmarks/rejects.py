@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.special import expit
 from sklearn.metrics import log_loss, roc_auc_score
 
-from bmaforest.model.scorer import Model
+from bmaforest.scoring.model import Model
 from bmaforest.settings import make_settings
 from bmaforest.tables.intake import take_in
 from bmaforest.training.pipeline import train_here

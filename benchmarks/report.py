@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import TypeVar
 
 from bmaforest import read_table
-from bmaforest.assessment.challengers import train_challengers
 from bmaforest.datasets import simulate_loans
-from bmaforest.report.artefacts import write_branch_artefacts, write_run_artefacts
-from bmaforest.report.page import write_report
+from bmaforest.evaluation.challengers import train_challengers
+from bmaforest.reporting.artefacts import write_branch_artefacts, write_run_artefacts
+from bmaforest.reporting.page import write_report
 from bmaforest.settings import make_settings
 from bmaforest.tables.intake import take_in
 from bmaforest.training.pipeline import train_here

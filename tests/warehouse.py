@@ -6,8 +6,8 @@ from contextlib import contextmanager
 import pandas as pd
 from sqlalchemy import make_url
 
-from bmaforest.databases.connections import connect, execute
-from bmaforest.databases.table_names import identifier
+from bmaforest.tables.databases.connections import connect, execute
+from bmaforest.tables.databases.table_names import identifier
 from export.databases import address
 
 ENGINES = ("sqlite", "duckdb", "postgres", "mariadb")

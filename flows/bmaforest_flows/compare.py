@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bmaforest.assessment.contenders import comparison_settings
+from bmaforest.evaluation.contenders import comparison_settings
 from bmaforest.settings import Settings
 from bmaforest.settings.training import Preset
 from bmaforest_flows.pipeline.comparison import compare_and_publish

@@ -7,12 +7,12 @@ from typing import Annotated
 from pydantic import Field
 
 from bmaforest.database_urls import IfExists
-from bmaforest.model.batch import destination, score_file
 from bmaforest.phrases import counted
+from bmaforest.scoring.batch import destination, score_file
 from bmaforest.settings import make_settings, read_settings
 from bmaforest.settings.shortlist import ShortlistSettings
 from bmaforest.settings.tables import ReadingSettings
-from bmaforest.table_patterns import latest_table
+from bmaforest.tables.patterns import latest_table
 from bmaforest_flows.pipeline.forms import form_flow, layers, settings_of
 from bmaforest_flows.pipeline.model_source import load_model
 from bmaforest_flows.pipeline.run_page import show_notes

@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     from bmaforest.estimators.bayesian import BayesianForestRegressor
     from bmaforest.estimators.comparison import compare
     from bmaforest.estimators.forests import BMAForestClassifier, BMAForestRegressor
-    from bmaforest.model.scorer import Model, load
-    from bmaforest.table_input import read_table
+    from bmaforest.scoring.model import Model, load
+    from bmaforest.tables.reading import read_table
 
 __all__ = [
     "BMAForestClassifier",
@@ -31,10 +31,10 @@ _HOMES = {
     "BMAForestClassifier": "bmaforest.estimators.forests",
     "BMAForestRegressor": "bmaforest.estimators.forests",
     "BayesianForestRegressor": "bmaforest.estimators.bayesian",
-    "Model": "bmaforest.model.scorer",
+    "Model": "bmaforest.scoring.model",
     "compare": "bmaforest.estimators.comparison",
-    "load": "bmaforest.model.scorer",
-    "read_table": "bmaforest.table_input",
+    "load": "bmaforest.scoring.model",
+    "read_table": "bmaforest.tables.reading",
 }
 
 

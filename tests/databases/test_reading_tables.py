@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from bmaforest import InputError, load, read_table
-from bmaforest.databases import source
 from bmaforest.monitoring.files import monitor_files
 from bmaforest.settings.monitoring import MonitoringSettings
+from bmaforest.tables.databases import source
 from bmaforest_flows.cli import main
 from made_up import trained
 

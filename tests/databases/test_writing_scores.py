@@ -7,14 +7,14 @@ import pyarrow as pa
 import pytest
 
 from bmaforest import load, read_table
-from bmaforest.databases import source
-from bmaforest.databases.output import OutputTable
+from bmaforest.tables.databases import source
+from bmaforest.tables.databases.output import OutputTable
 from bmaforest_flows.cli import main
 
 # Dies as kill -9 would, once the old rows are deleted and before the new ones are in.
 KILLED = """
 import os, sys
-from bmaforest.databases.transaction import Transaction
+from bmaforest.tables.databases.transaction import Transaction
 from bmaforest_flows.cli import main
 Transaction._insert = lambda *_: os._exit(9)
 main(sys.argv[1:])

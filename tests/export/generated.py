@@ -12,8 +12,8 @@ from bmaforest.model.contents import Origin
 from bmaforest.model.forest import Forest, LevelBands
 from bmaforest.model.link import Link
 from bmaforest.model.reason_table import InputReasons, Reason, ReasonTable
-from bmaforest.model.scorer import Model
 from bmaforest.model.tree import LEAF, NO_LEVEL_SET, Tree, pack_levels, renumbered
+from bmaforest.scoring.model import Model
 from bmaforest.tables.schema import Input, Schema, Target, clock_text, level_key, number_text
 
 AWKWARD = [

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bmaforest import BMAForestClassifier, InputError, load
-from bmaforest.assessment.summary import held_out_summary
+from bmaforest.evaluation.summary import held_out_summary
 from bmaforest.model.decisions import Decisions
 from bmaforest.settings.decisions import formula
 from made_up import donors, table, trained

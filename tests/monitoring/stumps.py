@@ -7,10 +7,10 @@ from bmaforest.diagram.fit import Fit
 from bmaforest.model.contents import Origin
 from bmaforest.model.forest import Forest
 from bmaforest.model.link import Link
-from bmaforest.model.scorer import Model
 from bmaforest.model.tree import Tree
 from bmaforest.monitoring.baseline import freeze_baseline
 from bmaforest.monitoring.periods import monitor
+from bmaforest.scoring.model import Model
 from bmaforest.settings.monitoring import MonitoringSettings
 from bmaforest.tables.dataset import Dataset
 from bmaforest.tables.encoder import encode, encode_outcomes

@@ -10,7 +10,7 @@ from bmaforest.monitoring.periods import compare
 from bmaforest.monitoring.summary import summarise
 from bmaforest.settings.layers import validated
 from bmaforest.settings.monitoring import MonitoringSettings
-from bmaforest.table_patterns import find_tables
+from bmaforest.tables.patterns import find_tables
 from monitoring.stumps import JOB, X, cells, model_of, watched
 
 ROWS = cells(40, 10, 20, 30)

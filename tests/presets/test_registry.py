@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 from bmaforest import BMAForestClassifier, InputError, load
-from bmaforest.assessment.challengers import train_challengers
 from bmaforest.diagram.fit import Fit
 from bmaforest.diagram.wiring import Stages, wire
+from bmaforest.evaluation.challengers import train_challengers
 from bmaforest.export.verification import verify
 from bmaforest.model.forest import Forest
 from bmaforest.model.link import Link
@@ -19,8 +19,8 @@ from bmaforest.monitoring.periods import monitor
 from bmaforest.presets.method import Method
 from bmaforest.presets.preset import Preset
 from bmaforest.presets.registry import PRESETS
-from bmaforest.report.artefacts import write_branch_artefacts, write_run_artefacts
-from bmaforest.report.page import write_report
+from bmaforest.reporting.artefacts import write_branch_artefacts, write_run_artefacts
+from bmaforest.reporting.page import write_report
 from bmaforest.settings import Settings, make_settings
 from bmaforest.training.summary import summarise
 from made_up import table, trained, tree_from

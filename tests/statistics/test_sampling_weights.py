@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 from scipy.special import expit
 
-from bmaforest.assessment.promotion import paired_interval
+from bmaforest.evaluation.promotion import paired_interval
 from bmaforest.statistics.bootstrap import bootstrap
 from bmaforest.statistics.calibration import calibration_bands, compare, failing
 from bmaforest.statistics.metrics import losses

@@ -4,9 +4,9 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from bmaforest import InputError
-from bmaforest.assessment.held_out import held_out
+from bmaforest.evaluation.held_out import held_out
 from bmaforest.presets.registry import method_of
-from bmaforest.report.artefacts import write_run_artefacts
+from bmaforest.reporting.artefacts import write_run_artefacts
 from bmaforest.settings import make_settings
 from bmaforest.tables.intake import take_in
 from bmaforest.training.second_files import with_test_file

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from bmaforest import InputError, read_table
 from bmaforest.settings.tables import ReadingSettings
-from bmaforest.table_input import table_source
+from bmaforest.tables.reading import table_source
 from bmaforest.tables.schema import Input, Schema, Target
 from bmaforest.tables.sources import delimited
 from bmaforest.tables.sources.plain_text import PlainCutter

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from bmaforest import DataWarning, InputError, read_table
-from bmaforest.model.batch import score_file
+from bmaforest.scoring.batch import score_file
 from bmaforest.settings import make_settings
 from bmaforest.tables.intake import take_in
 from bmaforest.training.pipeline import train_here

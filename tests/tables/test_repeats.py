@@ -3,12 +3,12 @@ import pandas as pd
 import pytest
 
 from bmaforest import BMAForestClassifier, DataWarning, InputError
-from bmaforest.assessment.challengers import Challengers
 from bmaforest.diagram.partition import partition
 from bmaforest.diagram.selection import draw_bag
+from bmaforest.evaluation.challengers import Challengers
 from bmaforest.growing.units import deal_rows
 from bmaforest.presets.brf.rows import prepare_rows
-from bmaforest.report.findings.gather import gather_findings
+from bmaforest.reporting.findings.gather import gather_findings
 from bmaforest.settings import make_settings
 from bmaforest.tables.intake import inspect_table, take_in
 from bmaforest.training.summary import summarise

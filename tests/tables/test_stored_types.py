@@ -14,10 +14,10 @@ from pyarrow import parquet
 from bmaforest import InputError, load, read_table
 from bmaforest.settings import make_settings
 from bmaforest.settings.tables import ReadingSettings
-from bmaforest.table_input import table_source
 from bmaforest.tables.cells.typed_table import type_table
 from bmaforest.tables.encoder import encode
 from bmaforest.tables.intake import take_in
+from bmaforest.tables.reading import table_source
 from bmaforest.tables.schema import Input, Schema, Target
 from made_up import trained
 

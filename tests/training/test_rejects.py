@@ -5,10 +5,10 @@ from scipy.special import expit, logit
 from sklearn.metrics import log_loss, roc_auc_score
 
 from bmaforest import InputError
-from bmaforest.assessment.held_out import held_out
-from bmaforest.assessment.summary import held_out_summary
+from bmaforest.evaluation.held_out import held_out
+from bmaforest.evaluation.summary import held_out_summary
 from bmaforest.presets.registry import method_of
-from bmaforest.report.findings.rejects import reject_findings
+from bmaforest.reporting.findings.rejects import reject_findings
 from bmaforest.settings import make_settings
 from bmaforest.training.rejects import augmented
 from made_up import table, trained

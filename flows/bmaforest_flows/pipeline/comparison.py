@@ -3,8 +3,8 @@
 from functools import partial
 from typing import Any
 
-from bmaforest.assessment.preset_comparison import FINAL_FIT, compare_presets
-from bmaforest.report.preset_section import preset_section, preset_summary
+from bmaforest.evaluation.preset_comparison import FINAL_FIT, compare_presets
+from bmaforest.reporting.preset_section import preset_section, preset_summary
 from bmaforest_flows.pipeline.jobs import Job
 from bmaforest_flows.pipeline.train_and_publish import Trained, publish_run
 from bmaforest_flows.running.runner import PrefectRunner

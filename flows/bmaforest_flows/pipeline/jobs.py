@@ -39,7 +39,7 @@ def check_training(intake: "Intake", settings: Settings) -> None:
 
 
 def check_comparing(intake: "Intake", settings: Settings) -> None:
-    from bmaforest.assessment.preset_comparison import check_comparison
+    from bmaforest.evaluation.preset_comparison import check_comparison
 
     check_comparison(intake, settings)
 
@@ -50,7 +50,7 @@ def job_from_file(
     if settings.target is None:
         raise InputError("Name the column to predict: --target COL, or the setting target.")
     check_out(out)
-    from bmaforest.table_input import table_source
+    from bmaforest.tables.reading import table_source
 
     source = table_source(file, settings.reading)
     return job_from_table(source.name, source.read(), settings, out, source.place, check)
@@ -71,7 +71,7 @@ def job_from_table(
         raise missing_extra("Running on Dask", "dask")
     intake = with_test_file(take_in(frame, settings), settings)
 
-    from bmaforest.report import page
+    from bmaforest.reporting import page
 
     check(intake, settings)
     page.check(intake, settings)

@@ -1,6 +1,6 @@
 """Finding the model that a command or flow was pointed to."""
 
-from bmaforest.model.scorer import Model, load
+from bmaforest.scoring.model import Model, load
 
 
 def load_model(name: str) -> Model:

@@ -10,7 +10,7 @@ from typing import Any
 
 from bmaforest.atomic_files import replacing
 from bmaforest.errors import InputError
-from bmaforest.model.scorer import Model
+from bmaforest.scoring.model import Model
 from bmaforest_flows.running.errors import AfterTrainingError, RunError
 from bmaforest_flows.tracking.file_names import (
     MODEL_FILE,

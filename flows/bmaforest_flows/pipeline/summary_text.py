@@ -170,7 +170,7 @@ def _incumbent(found: dict[str, Any]) -> str:
 
 
 def _decisions(found: dict[str, Any]) -> list[str]:
-    from bmaforest.pages.formats import number
+    from bmaforest.reporting.pages.formats import number
 
     lines = [f"Decisions: {found['flagged_share']:.1%} of the {found['rows']} rows are flagged."]
     if found["policies"]:

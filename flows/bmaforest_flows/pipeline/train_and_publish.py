@@ -11,11 +11,11 @@ from typing import Any
 from markupsafe import Markup
 from mlflow.entities import LoggedModel
 
-from bmaforest.assessment.challengers import Challengers, train_challengers
-from bmaforest.assessment.summary import held_out_summary
+from bmaforest.evaluation.challengers import Challengers, train_challengers
+from bmaforest.evaluation.summary import held_out_summary
 from bmaforest.model.link import matching_cutoff
 from bmaforest.presets.registry import method_of
-from bmaforest.report.page import write_report
+from bmaforest.reporting.page import write_report
 from bmaforest.training import pipeline as training
 from bmaforest.training.record import TrainingRun
 from bmaforest.training.summary import summarise

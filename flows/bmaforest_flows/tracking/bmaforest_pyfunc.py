@@ -8,7 +8,7 @@ from mlflow.exceptions import MlflowException
 from pandas.api.types import is_list_like
 
 from bmaforest.errors import InputError
-from bmaforest.model.scorer import Model, load
+from bmaforest.scoring.model import Model, load
 
 
 class Scorer:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bmaforest.assessment.preset_comparison import PresetComparison
+from bmaforest.evaluation.preset_comparison import PresetComparison
 from bmaforest.training.summary import summarise
 from bmaforest_flows.tracking.datasets import TableRecord
 from bmaforest_flows.tracking.file_names import MODEL_FILE

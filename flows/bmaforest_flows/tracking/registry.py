@@ -8,8 +8,8 @@ import numpy as np
 from mlflow.entities import LoggedModel
 from mlflow.exceptions import MlflowException
 
-from bmaforest.assessment.promotion import Verdict, judge
 from bmaforest.errors import InputError
+from bmaforest.evaluation.promotion import Verdict, judge
 from bmaforest.training.record import TrainingRun
 from bmaforest_flows.tracking.headline import headline
 from bmaforest_flows.tracking.mlflow_internals import mark_registered

@@ -8,9 +8,9 @@ import numpy as np
 import tomli_w
 from mlflow.entities import LoggedModel
 
-from bmaforest.assessment.promotion import row_fingerprints
+from bmaforest.evaluation.promotion import row_fingerprints
 from bmaforest.presets.registry import method_of
-from bmaforest.report.artefacts import write_branch_artefacts, write_run_artefacts
+from bmaforest.reporting.artefacts import write_branch_artefacts, write_run_artefacts
 from bmaforest.settings import Settings
 from bmaforest.tables.intake import Intake
 from bmaforest.training.record import TrainingRun

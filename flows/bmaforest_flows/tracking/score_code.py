@@ -4,7 +4,7 @@ from pathlib import Path
 
 from bmaforest.errors import InputError
 from bmaforest.export.exporters import EXPORTERS, Request
-from bmaforest.model.scorer import Model
+from bmaforest.scoring.model import Model
 
 TABLE = "scoring_input"
 MAX_LEAVES = 5000

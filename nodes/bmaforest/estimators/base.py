@@ -16,8 +16,8 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 from bmaforest.arrays import Floats
 from bmaforest.errors import DataWarning, InputError
 from bmaforest.estimators.arrays_intake import take_in_arrays
-from bmaforest.model.cell_faults import warn_of_faults
 from bmaforest.model.row_blocks import scoring_threads
+from bmaforest.scoring.cell_faults import warn_of_faults
 from bmaforest.settings import Settings, make_settings
 from bmaforest.tables.schema import Target
 from bmaforest.training.decisions import plan_decisions

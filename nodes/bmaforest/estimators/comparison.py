@@ -7,10 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from bmaforest.assessment.contenders import comparison_settings
-from bmaforest.assessment.preset_comparison import compare_presets
 from bmaforest.errors import DataWarning, InputError
-from bmaforest.model.scorer import Model
+from bmaforest.evaluation.contenders import comparison_settings
+from bmaforest.evaluation.preset_comparison import compare_presets
+from bmaforest.scoring.model import Model
 from bmaforest.tables.intake import take_in
 from bmaforest.training.pipeline import local_runner
 from bmaforest.training.second_files import with_test_file

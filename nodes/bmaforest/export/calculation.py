@@ -19,9 +19,9 @@ from bmaforest.export.names import stems, unused_prefix
 from bmaforest.export.plan import Plan, Reading
 from bmaforest.export.prediction import Arithmetic, link_steps
 from bmaforest.export.spellings import float32_twins
-from bmaforest.model import columns
 from bmaforest.model.card import Attribute, Bin, Card, Characteristic
 from bmaforest.model.decisions import Decisions
+from bmaforest.scoring import columns
 from bmaforest.tables.schema import Input
 
 POINTS = "points"

@@ -7,7 +7,7 @@ import numpy as np
 from bmaforest.export.plan import Plan
 from bmaforest.export.prediction import Arithmetic
 from bmaforest.model.card import Card
-from bmaforest.model.reasons import UNITS_PER_POINT
+from bmaforest.scoring.reasons import UNITS_PER_POINT
 
 
 def scaling_note(card: Card) -> str:

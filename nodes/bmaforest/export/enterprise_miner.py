@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from bmaforest.export.names import NameRules
-from bmaforest.model import columns
 from bmaforest.model.contents import Contents
+from bmaforest.scoring import columns
 from bmaforest.tables.cells.numerals import loses_digits, parse_number
 from bmaforest.tables.encoder import Encoded
 from bmaforest.tables.schema import Target

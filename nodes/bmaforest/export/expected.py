@@ -8,7 +8,7 @@ import pandas as pd
 from bmaforest.errors import DataWarning
 from bmaforest.export import enterprise_miner
 from bmaforest.export.plan import Plan
-from bmaforest.model.score_table import score_table
+from bmaforest.scoring.score_table import score_table
 from bmaforest.tables.cells.values import (
     cell_seconds,
     cell_text,

@@ -4,7 +4,6 @@ from contextlib import closing
 from dataclasses import replace
 
 from bmaforest.database_urls import Url
-from bmaforest.databases.source import DatabaseSource
 from bmaforest.errors import InputError
 from bmaforest.export.dialects import DIALECTS
 from bmaforest.export.expected import expected_scores
@@ -12,8 +11,9 @@ from bmaforest.export.exporters import Request
 from bmaforest.export.plan import Plan
 from bmaforest.export.sql import export
 from bmaforest.export.verification import Verification, compare
-from bmaforest.model.scorer import Model
+from bmaforest.scoring.model import Model
 from bmaforest.settings.tables import ReadingSettings
+from bmaforest.tables.databases.source import DatabaseSource
 
 MOST_ROWS = 100_000
 # By SQLAlchemy's name, where that is not the dialect's.

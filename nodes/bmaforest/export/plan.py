@@ -11,15 +11,15 @@ from bmaforest.export.cases import Branching, Outcome, inputs_below
 from bmaforest.export.exporters import Naming
 from bmaforest.export.names import NameRules, one_line, stems
 from bmaforest.export.spellings import band_spellings
-from bmaforest.model import columns
 from bmaforest.model.baseline import Limits
 from bmaforest.model.contents import Contents
-from bmaforest.model.contributions import moves
-from bmaforest.model.feed_checks import limits_in_use
 from bmaforest.model.reason_table import InputReasons
-from bmaforest.model.reasons import units_per_one
-from bmaforest.model.score_table import MAX_REASONS
 from bmaforest.model.tree import Tree
+from bmaforest.scoring import columns
+from bmaforest.scoring.contributions import moves
+from bmaforest.scoring.feed_checks import limits_in_use
+from bmaforest.scoring.reasons import units_per_one
+from bmaforest.scoring.score_table import MAX_REASONS
 from bmaforest.tables.names import quoted
 from bmaforest.tables.schema import Input
 

@@ -16,9 +16,9 @@ from bmaforest.export.pmml_syntax import (
     typed,
 )
 from bmaforest.export.pmml_trees import predicted_value, segmentation, tree_sums
-from bmaforest.model import columns
 from bmaforest.model.card import Card
 from bmaforest.model.contents import Contents
+from bmaforest.scoring import columns
 from bmaforest.version import __version__
 
 PMML = Language("PMML", max_leaves=2_000_000, names=NameRules(max_bytes=10**6, identity=str))

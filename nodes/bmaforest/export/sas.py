@@ -31,8 +31,8 @@ from bmaforest.export.sas_syntax import (
 )
 from bmaforest.export.sas_trees import card_lines, tree_lines
 from bmaforest.export.self_test import self_test
-from bmaforest.model import columns
 from bmaforest.model.contents import Contents
+from bmaforest.scoring import columns
 
 
 def export(model: Contents, request: Request) -> bytes:

@@ -8,7 +8,7 @@ from bmaforest.export.names import one_line
 from bmaforest.export.plan import Plan, Reading
 from bmaforest.export.sas_syntax import comment, filled, indented, length, string
 from bmaforest.export.spellings import float32_twins, missing_texts, spellings
-from bmaforest.model import columns
+from bmaforest.scoring import columns
 from bmaforest.tables.cells import dates
 from bmaforest.tables.cells.numerals import MISSING_WORDS, parse_number
 from bmaforest.tables.schema import Input, Schema

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from bmaforest.export.bins import bin_test
 from bmaforest.export.plan import Plan
 from bmaforest.export.sas_syntax import SasSyntax, assignment, comment, filled, indented, variable
-from bmaforest.model import columns
+from bmaforest.scoring import columns
 
 
 def reason_lines(plan: Plan, prefix: str) -> Iterator[str]:

@@ -8,8 +8,8 @@ from bmaforest.export.cases import Cases, Condition, Outcome
 from bmaforest.export.literals import exact_arithmetic
 from bmaforest.export.plan import Plan
 from bmaforest.export.sas_syntax import SasSyntax, comment, filled, indented, string, variable
-from bmaforest.model import columns
 from bmaforest.model.card import Card
+from bmaforest.scoring import columns
 
 
 def card_lines(plan: Plan, card: Card, prefix: str) -> Iterator[str]:

@@ -18,8 +18,8 @@ from bmaforest.export.sql_inputs import TABLE_ALIAS, WARNING, add_input_steps
 from bmaforest.export.sql_reasons import add_bin_reasons, add_reason_steps
 from bmaforest.export.sql_self_test import finish_comparison, rows_select
 from bmaforest.export.sql_trees import add_tree_steps
-from bmaforest.model import columns
 from bmaforest.model.contents import Contents
+from bmaforest.scoring import columns
 from bmaforest.tables.schema import Target
 
 _LEAVES_WORTH_COMPILING = 300

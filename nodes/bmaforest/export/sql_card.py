@@ -6,8 +6,8 @@ from bmaforest.export.dialect import Dialect
 from bmaforest.export.names import one_line, stems
 from bmaforest.export.plan import Plan
 from bmaforest.export.query import INDENT, Query, case
-from bmaforest.model import columns
 from bmaforest.model.card import Card, Characteristic
+from bmaforest.scoring import columns
 
 _TOTAL = "points"
 _TERMS_PER_SUM = 100

@@ -4,7 +4,7 @@ from bmaforest.export.dialect import Dialect
 from bmaforest.export.plan import Plan, Reading
 from bmaforest.export.query import Query, case
 from bmaforest.export.spellings import float32_twins, has_odd_blanks, missing_texts, spellings
-from bmaforest.model import columns
+from bmaforest.scoring import columns
 from bmaforest.tables.cells.numerals import MISSING_MARKS
 from bmaforest.tables.schema import Input
 

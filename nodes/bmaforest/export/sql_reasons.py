@@ -4,7 +4,7 @@ from bmaforest.export.bins import bin_test
 from bmaforest.export.dialect import Dialect
 from bmaforest.export.plan import Plan
 from bmaforest.export.query import INDENT, Query, case
-from bmaforest.model import columns
+from bmaforest.scoring import columns
 
 
 def add_bin_reasons(query: Query, plan: Plan, write: Dialect) -> None:

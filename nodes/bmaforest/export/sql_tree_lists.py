@@ -11,8 +11,8 @@ import numpy as np
 from bmaforest.export.dialect import Dialect
 from bmaforest.export.plan import AMOUNT_SUM, Plan
 from bmaforest.export.query import INDENT, Query
-from bmaforest.model.contributions import moves
 from bmaforest.model.tree import Tree
+from bmaforest.scoring.contributions import moves
 
 # The limits on columns and leaves keep each part of a split within its bits.
 _PLACE_BITS, _RANK_BITS = 12, 21

@@ -15,9 +15,9 @@ from bmaforest.export.expected import RELATIVE_TOLERANCE, TOLERANCE, expected_sc
 from bmaforest.export.exporters import Naming, Request
 from bmaforest.export.plan import Plan, check_size
 from bmaforest.export.sql import export
-from bmaforest.model.columns import WARNING
-from bmaforest.model.score_table import SHORT_LINE
-from bmaforest.model.scorer import Model
+from bmaforest.scoring.columns import WARNING
+from bmaforest.scoring.model import Model
+from bmaforest.scoring.score_table import SHORT_LINE
 from bmaforest.tables.names import row_name
 
 # Of another dialect's code, DuckDB can prepare no more within about 5 GB.

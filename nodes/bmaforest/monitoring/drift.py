@@ -8,7 +8,6 @@ import numpy as np
 
 from bmaforest.arrays import Floats
 from bmaforest.model.baseline import Baseline, InputBins
-from bmaforest.model.feed_checks import FeedCheck
 from bmaforest.monitoring.alarms import NOISE_LEVEL, Finding, grade
 from bmaforest.monitoring.feed_alarms import FeedJudge
 from bmaforest.monitoring.labels import (
@@ -20,6 +19,7 @@ from bmaforest.monitoring.labels import (
     share_text,
 )
 from bmaforest.monitoring.tally import Tally
+from bmaforest.scoring.feed_checks import FeedCheck
 from bmaforest.settings.monitoring import Thresholds
 from bmaforest.statistics.stability import Sample, p_value, psi_by_bin
 from bmaforest.statistics.two_samples import share_rise

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from bmaforest.model.baseline import COMMON_SHARE, Baseline, InputBins
-from bmaforest.model.feed_checks import FeedCheck, FeedCounts, span_text
 from bmaforest.monitoring.alarms import NOISE_LEVEL, Check, Finding, grade
 from bmaforest.monitoring.labels import share_text
 from bmaforest.monitoring.tally import Tally
 from bmaforest.phrases import counted
+from bmaforest.scoring.feed_checks import FeedCheck, FeedCounts, span_text
 from bmaforest.settings.monitoring import Thresholds
 from bmaforest.statistics.two_samples import all_in_second, share_rise
 from bmaforest.tables.schema import Input

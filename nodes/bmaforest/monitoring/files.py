@@ -11,8 +11,8 @@ from bmaforest.monitoring.period_counts import Counted, baseline_of, count_table
 from bmaforest.monitoring.periods import Monitoring, compare
 from bmaforest.monitoring.timeline import check_period_count
 from bmaforest.settings.monitoring import MonitoringSettings
-from bmaforest.table_input import table_source
-from bmaforest.table_patterns import find_tables
+from bmaforest.tables.patterns import find_tables
+from bmaforest.tables.reading import table_source
 
 
 def monitor_files(

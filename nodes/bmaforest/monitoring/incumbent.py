@@ -14,7 +14,7 @@ from bmaforest.model.incumbent import Incumbent
 from bmaforest.monitoring.baseline import population_weights
 from bmaforest.monitoring.bins import deciles, ranges
 from bmaforest.monitoring.tally import Tally
-from bmaforest.pages.formats import fixed, number
+from bmaforest.reporting.pages.formats import fixed, number
 from bmaforest.statistics.paired import Pair, paired_auc, paired_rmse
 from bmaforest.statistics.stability import Sample, psi_by_bin
 from bmaforest.statistics.weights import Weights, weights_of

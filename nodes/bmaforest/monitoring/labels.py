@@ -3,8 +3,8 @@
 import math
 from datetime import date, timedelta
 
-from bmaforest.model import columns
-from bmaforest.pages.formats import percent
+from bmaforest.reporting.pages.formats import percent
+from bmaforest.scoring import columns
 from bmaforest.tables.schema import Input, Storage, Target, clock_text, number_text
 
 MISSING = "(missing)"

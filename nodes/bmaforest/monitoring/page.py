@@ -26,7 +26,7 @@ from bmaforest.monitoring.trends import (
     short_names,
     trend_charts,
 )
-from bmaforest.pages.frame import render
+from bmaforest.reporting.pages.frame import render
 from bmaforest.statistics.calibration import failing
 
 # What the page shows at most. summary.json has every input in every period.

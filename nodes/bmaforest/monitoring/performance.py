@@ -16,7 +16,7 @@ from bmaforest.monitoring.alarms import NOISE_LEVEL, Finding, grade
 from bmaforest.monitoring.labels import score_names, share_text
 from bmaforest.monitoring.results import measure_results, outcome_of
 from bmaforest.monitoring.tally import Tally
-from bmaforest.pages.formats import number
+from bmaforest.reporting.pages.formats import number
 from bmaforest.settings.monitoring import Thresholds
 from bmaforest.statistics.calibration import Band, calibration_bands
 from bmaforest.statistics.two_samples import auc_error, ratio, t_test, z_test

@@ -9,11 +9,9 @@ import pandas as pd
 
 from bmaforest.arrays import Flags, Floats, Integers
 from bmaforest.errors import InputError
-from bmaforest.model.amounts import amounts_of
 from bmaforest.model.baseline import Baseline
 from bmaforest.model.contents import Contents
 from bmaforest.model.decisions import DEFAULT_CUTOFF
-from bmaforest.model.feed_checks import FeedCheck, FeedFaults
 from bmaforest.monitoring.bins import (
     common_values,
     indicator_positions,
@@ -26,6 +24,8 @@ from bmaforest.monitoring.incumbent import incumbent_bins, read_incumbent
 from bmaforest.monitoring.tally import Outcomes, Tally
 from bmaforest.monitoring.timeline import NO_PERIOD, Timeline, check_period_count
 from bmaforest.phrases import counted
+from bmaforest.scoring.amounts import amounts_of
+from bmaforest.scoring.feed_checks import FeedCheck, FeedFaults
 from bmaforest.settings.monitoring import MonitoringSettings
 from bmaforest.statistics.group_rates import group_sums
 from bmaforest.statistics.weights import Weights

@@ -10,7 +10,6 @@ from bmaforest import phrases
 from bmaforest.errors import InputError
 from bmaforest.model.baseline import Baseline
 from bmaforest.model.contents import Contents
-from bmaforest.model.feed_checks import FeedCheck
 from bmaforest.monitoring.alarms import (
     FEED_CHECKS,
     RESULT_CHECKS,
@@ -33,6 +32,7 @@ from bmaforest.monitoring.period_counts import Counted, baseline_of, count_table
 from bmaforest.monitoring.points import MeanPoints, mean_points
 from bmaforest.monitoring.tally import Tally
 from bmaforest.monitoring.timeline import check_period_count, in_time_order
+from bmaforest.scoring.feed_checks import FeedCheck
 from bmaforest.settings.monitoring import MonitoringSettings, Thresholds
 from bmaforest.statistics.group_rates import GroupRates, group_rates
 from bmaforest.tables.names import listed

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from bmaforest.monitoring.periods import Monitoring, Period
 from bmaforest.monitoring.points import MeanPoints
-from bmaforest.pages.formats import change, fixed, number, signed
 from bmaforest.phrases import listed
+from bmaforest.reporting.pages.formats import change, fixed, number, signed
 from bmaforest.tables.names import quoted
 
 _NAMED_CHARACTERISTICS = 3

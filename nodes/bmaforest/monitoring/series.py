@@ -6,7 +6,7 @@ from bmaforest.monitoring.alarms import STATUSES
 from bmaforest.monitoring.periods import Monitoring, Period
 from bmaforest.monitoring.summary import summarise
 from bmaforest.monitoring.tracks import input_tracks
-from bmaforest.pages.formats import count, fixed, number, percent
+from bmaforest.reporting.pages.formats import count, fixed, number, percent
 
 MOST_SERIES = 30
 _FIGURES = (

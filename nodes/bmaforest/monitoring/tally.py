@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bmaforest.arrays import Floats
-from bmaforest.model.feed_checks import FeedCounts
+from bmaforest.scoring.feed_checks import FeedCounts
 from bmaforest.statistics.weights import Weights
 
 

@@ -9,10 +9,10 @@ import pandas as pd
 from bmaforest.arrays import Floats, Integers
 from bmaforest.errors import InputError
 from bmaforest.settings.monitoring import Every, MonitoringSettings
-from bmaforest.table_patterns import naturally_sorted
 from bmaforest.tables.cells.dates import looks_like_date, order_evidence
 from bmaforest.tables.cells.values import cell_text, distinct, parse_dates, texts_among
 from bmaforest.tables.names import Names, quoted
+from bmaforest.tables.patterns import naturally_sorted
 
 MAX_PERIODS = 1_000
 NO_PERIOD = -1

@@ -10,8 +10,8 @@ from bmaforest.monitoring.labels import score_names, share_text
 from bmaforest.monitoring.performance import Performance, baseline_performance
 from bmaforest.monitoring.periods import Monitoring, Period
 from bmaforest.monitoring.tracks import Track
-from bmaforest.pages.charts import Axis, Bar, Series, bar_chart, line_chart
-from bmaforest.pages.formats import fixed, signed
+from bmaforest.reporting.pages.charts import Axis, Bar, Series, bar_chart, line_chart
+from bmaforest.reporting.pages.formats import fixed, signed
 
 MOST_LINES = 5
 MOST_BARS = 16

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 from bmaforest.arrays import Flags, Integers
 from bmaforest.diagram.fit import Fit
 from bmaforest.diagram.wiring import Pending, Runner
-from bmaforest.pages.sheets import Exhibits
+from bmaforest.reporting.pages.sheets import Exhibits
 from bmaforest.settings import Settings
 from bmaforest.tables.dataset import Dataset
 from bmaforest.training.record import TrainingRun

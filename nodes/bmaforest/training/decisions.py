@@ -9,10 +9,10 @@ from scipy.special import expit
 from bmaforest.arrays import Flags, Floats
 from bmaforest.diagram.fit import Fit
 from bmaforest.errors import InputError, did_you_mean
-from bmaforest.model.amounts import read_amount
 from bmaforest.model.card import Scaling
 from bmaforest.model.contents import Contents
 from bmaforest.model.decisions import Amount, Decisions, Payoff, Payoffs
+from bmaforest.scoring.amounts import read_amount
 from bmaforest.settings import Settings, make_settings
 from bmaforest.statistics.priors import row_factors, with_prior
 from bmaforest.tables.dataset import Dataset

@@ -6,8 +6,8 @@ import numpy as np
 
 from bmaforest.errors import InputError
 from bmaforest.model.incumbent import Incumbent, Kind
-from bmaforest.model.scorer import Model
 from bmaforest.monitoring.incumbent import freeze_incumbent
+from bmaforest.scoring.model import Model
 from bmaforest.settings import Settings
 from bmaforest.statistics.ranking import Ranking
 from bmaforest.tables.intake import Intake

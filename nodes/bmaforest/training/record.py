@@ -8,7 +8,7 @@ import numpy as np
 from bmaforest.arrays import Flags, Floats, Integers
 from bmaforest.diagram.fit import Details, Fit
 from bmaforest.diagram.scoring import Scoring
-from bmaforest.model.scorer import Model
+from bmaforest.scoring.model import Model
 from bmaforest.settings import Settings
 from bmaforest.tables.dataset import Dataset
 from bmaforest.tables.intake import Intake

@@ -13,8 +13,8 @@ import numpy as np
 from bmaforest.arrays import Floats
 from bmaforest.diagram.wiring import Pending, Runner
 from bmaforest.errors import InputError
-from bmaforest.model.scorer import Model
 from bmaforest.phrases import counted
+from bmaforest.scoring.model import Model
 from bmaforest.seeds import stream
 from bmaforest.settings import Settings
 from bmaforest.statistics.calibration import band_of

@@ -8,18 +8,18 @@ import pandas as pd
 from bmaforest.arrays import Integers
 from bmaforest.database_urls import TABLE, Url, is_url
 from bmaforest.errors import InputError
-from bmaforest.model.cell_faults import count_faults, describe_faults
 from bmaforest.phrases import counted
+from bmaforest.scoring.cell_faults import count_faults, describe_faults
 from bmaforest.settings import Settings
 from bmaforest.settings.tables import ReadingSettings
 from bmaforest.statistics.copies import find_copies
 from bmaforest.statistics.priors import prior_factors, row_factors
-from bmaforest.table_input import table_source
 from bmaforest.tables.dataset import Dataset
 from bmaforest.tables.encoder import encode, encode_outcomes
 from bmaforest.tables.intake import Intake
 from bmaforest.tables.names import Names, listed, quoted
 from bmaforest.tables.partitioning import overlap_warnings
+from bmaforest.tables.reading import table_source
 from bmaforest.tables.roles.identifiers import join_groups
 from bmaforest.tables.schema import Schema
 from bmaforest.tables.sources.provenance import provenance

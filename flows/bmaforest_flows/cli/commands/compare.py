@@ -2,7 +2,7 @@
 
 import argparse
 
-from bmaforest.assessment.contenders import comparison_settings
+from bmaforest.evaluation.contenders import comparison_settings
 from bmaforest.settings import Settings
 from bmaforest_flows.cli import flags
 from bmaforest_flows.cli.commands.train import add_training_flags, run_job

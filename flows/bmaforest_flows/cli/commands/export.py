@@ -16,7 +16,7 @@ from bmaforest_flows.running.errors import RunError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from bmaforest.model.scorer import Model
+    from bmaforest.scoring.model import Model
 
 DEFAULT_TABLE = "scoring_input"
 _REFUSALS = {

@@ -28,8 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from bmaforest.table_input import table_source
     from bmaforest.tables.intake import inspect_table
+    from bmaforest.tables.reading import table_source
     from bmaforest.training.settings_file import settings_text
 
     settings, out = flags.settings_from(arguments), arguments.out

@@ -46,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from bmaforest.model.batch import destination, score_file
+    from bmaforest.scoring.batch import destination, score_file
     from bmaforest_flows.pipeline.model_source import load_model
 
     reading = flags.settings_from(arguments).reading

@@ -2,11 +2,11 @@
 
 from collections import Counter
 
-from bmaforest.pages import formats
-from bmaforest.pages.charts import Axis, Bar, bar_chart
-from bmaforest.pages.sheets import Exhibits, Field, Sheet
 from bmaforest.phrases import listed
 from bmaforest.presets.accurate.details import AccurateDetails
+from bmaforest.reporting.pages import formats
+from bmaforest.reporting.pages.charts import Axis, Bar, bar_chart
+from bmaforest.reporting.pages.sheets import Exhibits, Field, Sheet
 from bmaforest.training.record import TrainingRun
 
 

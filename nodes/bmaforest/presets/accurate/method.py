@@ -6,7 +6,6 @@ from bmaforest.arrays import Integers
 from bmaforest.diagram.fit import Fit
 from bmaforest.diagram.wiring import Pending, Runner, Stages, wire, worker_count
 from bmaforest.memory import require_memory
-from bmaforest.pages.sheets import Exhibits
 from bmaforest.presets.accurate.bags import BRANCHES_AT_MOST, partition, select
 from bmaforest.presets.accurate.details import AccurateDetails
 from bmaforest.presets.accurate.exhibits import accurate_exhibits
@@ -14,6 +13,7 @@ from bmaforest.presets.accurate.kinds import MOST_BOOSTED_CLASSES
 from bmaforest.presets.accurate.trees import grow_branches
 from bmaforest.presets.accurate.weights import weigh
 from bmaforest.presets.method import Method
+from bmaforest.reporting.pages.sheets import Exhibits
 from bmaforest.settings import Settings
 from bmaforest.tables.dataset import Dataset
 from bmaforest.training.record import TrainingRun

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from bmaforest.pages import formats
-from bmaforest.pages.charts import Axis, Bar, bar_chart
-from bmaforest.pages.sheets import ROWS_PRINTED, Exhibits, Field, Sheet
 from bmaforest.phrases import counted
+from bmaforest.reporting.pages import formats
+from bmaforest.reporting.pages.charts import Axis, Bar, bar_chart
+from bmaforest.reporting.pages.sheets import ROWS_PRINTED, Exhibits, Field, Sheet
 from bmaforest.training.record import TrainingRun
 
 INTERVAL_LEVELS = (0.5, 0.8, 0.95)

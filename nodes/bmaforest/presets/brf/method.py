@@ -7,7 +7,6 @@ rows ─ design ─┬warm-up 1┬─ proposals ─┬─ chain 1 ─┬─ rele
 from bmaforest.diagram.fit import Fit
 from bmaforest.diagram.wiring import Pending, Runner
 from bmaforest.errors import InputError
-from bmaforest.pages.sheets import Exhibits
 from bmaforest.presets.brf.assembly import assemble_fit
 from bmaforest.presets.brf.chains import pool_proposals, sample, warm_up
 from bmaforest.presets.brf.design import lay_out
@@ -17,6 +16,7 @@ from bmaforest.presets.brf.relevance import joint_relevance, marginal_relevance
 from bmaforest.presets.brf.rows import prepare_rows
 from bmaforest.presets.brf.trees import choose_candidates, grow_members
 from bmaforest.presets.method import Method
+from bmaforest.reporting.pages.sheets import Exhibits
 from bmaforest.settings import Settings
 from bmaforest.tables.dataset import Dataset
 from bmaforest.training.record import TrainingRun

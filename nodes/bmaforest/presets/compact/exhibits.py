@@ -1,9 +1,9 @@
 """The workings of preset `compact`: the strength of the prior."""
 
-from bmaforest.pages import formats
-from bmaforest.pages.charts import Axis, Series, line_chart
-from bmaforest.pages.sheets import Exhibits, Field, Sheet
 from bmaforest.presets.compact.final import CompactDetails
+from bmaforest.reporting.pages import formats
+from bmaforest.reporting.pages.charts import Axis, Series, line_chart
+from bmaforest.reporting.pages.sheets import Exhibits, Field, Sheet
 from bmaforest.training.record import TrainingRun
 
 

@@ -8,13 +8,13 @@ from markupsafe import Markup
 from bmaforest.diagram.tree.fit_statistics import FALSE_POSITIVE_RATES
 from bmaforest.diagram.weights.branches import POOR_MATCH_GAP, Branches, SurrogateMatch
 from bmaforest.diagram.weights.schemes import sbc_weights
-from bmaforest.pages import formats
-from bmaforest.pages.charts import Axis, Series, line_chart
-from bmaforest.pages.sheets import Exhibits, Field, Sheet
 from bmaforest.presets.paper.words import plan_in_words
-from bmaforest.report.drawing.plots import ROC_AXES, chance_line
-from bmaforest.report.drawing.tree_words import WordedTree
-from bmaforest.report.drawing.weight_table import heaviest_first
+from bmaforest.reporting.drawing.plots import ROC_AXES, chance_line
+from bmaforest.reporting.drawing.tree_words import WordedTree
+from bmaforest.reporting.drawing.weight_table import heaviest_first
+from bmaforest.reporting.pages import formats
+from bmaforest.reporting.pages.charts import Axis, Series, line_chart
+from bmaforest.reporting.pages.sheets import Exhibits, Field, Sheet
 from bmaforest.training.record import TrainingRun
 
 SURROGATES_DRAWN = 6

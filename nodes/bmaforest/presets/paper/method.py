@@ -13,10 +13,10 @@ from bmaforest.diagram.tree.pruned_tree import PrunedTree, grow_pruned_tree
 from bmaforest.diagram.weights.branches import Branches, weigh_trees
 from bmaforest.diagram.wiring import Pending, Runner, Stages, wire
 from bmaforest.errors import InputError, did_you_mean
-from bmaforest.pages.sheets import Exhibits
 from bmaforest.presets.method import Method
 from bmaforest.presets.paper import needs_surrogates
 from bmaforest.presets.paper.exhibits import branch_exhibits, branch_figures, paper_exhibits
+from bmaforest.reporting.pages.sheets import Exhibits
 from bmaforest.settings import Settings
 from bmaforest.tables.dataset import Dataset
 from bmaforest.tables.names import Names, quoted

@@ -1,8 +1,8 @@
 """The choices that a run made, for the report's account of the method."""
 
 from bmaforest.diagram.weights.branches import Branches
-from bmaforest.pages.formats import count
 from bmaforest.phrases import listed
+from bmaforest.reporting.pages.formats import count
 
 _PRUNING = {
     "misclassification": "pruned on validation misclassification",

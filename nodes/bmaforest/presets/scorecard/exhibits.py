@@ -1,9 +1,9 @@
 """The workings of preset `scorecard`: why each input is in the card or not."""
 
-from bmaforest.pages.sheets import Exhibits, Field, Sheet
 from bmaforest.presets.scorecard.edits import column_edits
 from bmaforest.presets.scorecard.selection import LEAST_CHANCE
 from bmaforest.presets.scorecard.weights import ScorecardDetails
+from bmaforest.reporting.pages.sheets import Exhibits, Field, Sheet
 from bmaforest.training.record import TrainingRun
 
 _WORDS = (

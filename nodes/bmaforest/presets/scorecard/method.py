@@ -3,7 +3,6 @@
 from bmaforest.diagram.fit import Fit
 from bmaforest.diagram.wiring import Pending, Runner, Stages, wire
 from bmaforest.errors import InputError
-from bmaforest.pages.sheets import Exhibits
 from bmaforest.presets.method import Method
 from bmaforest.presets.scorecard.bins_file import bins_text
 from bmaforest.presets.scorecard.exhibits import scorecard_exhibits
@@ -11,7 +10,8 @@ from bmaforest.presets.scorecard.partition import FOLDS, CardPartition, check_ed
 from bmaforest.presets.scorecard.search import search
 from bmaforest.presets.scorecard.selection import Selection, select
 from bmaforest.presets.scorecard.weights import Branch, ScorecardDetails, weigh
-from bmaforest.report.card_files import card_files
+from bmaforest.reporting.card_files import card_files
+from bmaforest.reporting.pages.sheets import Exhibits
 from bmaforest.settings import Settings
 from bmaforest.tables.dataset import Dataset
 from bmaforest.tables.names import quoted

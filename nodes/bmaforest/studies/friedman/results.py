@@ -8,8 +8,8 @@ from typing import Any
 
 from markupsafe import Markup
 
-from bmaforest.pages.charts import Axis, Series, line_chart
-from bmaforest.pages.frame import render
+from bmaforest.reporting.pages.charts import Axis, Series, line_chart
+from bmaforest.reporting.pages.frame import render
 from bmaforest.studies.friedman.study import LABELS, Cell, Study
 
 HEADER = ("Method", "n", "p", "RMSE", "2.5%", "97.5%", "Width")

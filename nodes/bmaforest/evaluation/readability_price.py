@@ -1,0 +1,67 @@
+"""What each preset gives up against the most accurate one, in Gini and in money."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bmaforest.arrays import Floats
+from bmaforest.evaluation.held_out import HeldOut, held_out
+from bmaforest.evaluation.preset_comparison import PresetComparison
+from bmaforest.evaluation.profit import flagged_rows, realised_earnings
+from bmaforest.evaluation.promotion import paired_interval
+from bmaforest.seeds import stream
+from bmaforest.statistics.bootstrap import Estimate, bootstrap
+from bmaforest.training.record import TrainingRun
+
+
+@dataclass(frozen=True)
+class Price:
+    """A preset's figure on the test rows less that of the preset with the best folds.
+
+    profit: for each row; None unless a profit was given.
+    """
+
+    gini: Estimate
+    profit: Estimate | None
+
+
+def prices(comparison: PresetComparison) -> dict[str, Price]:
+    """By preset. There are none without test rows, or for a quantity."""
+    runs, best = {one.name: one.run for one in comparison.contenders}, comparison.best.name
+    if (test := runs[best].intake.test) is None or not test.schema.target.classes:
+        return {}
+    judged = {name: held_out(run) for name, run in runs.items()}
+    weight = judged[best].weight
+    figures = bootstrap(
+        test.y,
+        {name: rows.predicted for name, rows in judged.items()},
+        weight,
+        cases=test.weighing.cases,
+        group=test.group,
+        random=stream(runs[best].settings.seed, "bootstrap"),
+    )
+    earned = {name: _earned(run, judged[name]) for name, run in runs.items()}
+    units = np.arange(len(test)) if test.group is None else test.group
+    found = {}
+    for name, own in earned.items():
+        gini, profit = (figures[name]["gini"] - figures[best]["gini"]).estimate(), None
+        if own is not None and (most := earned[best]) is not None:
+            profit = Estimate(*paired_interval(own - most, weight, units))
+        found[name] = Price(gini, profit)
+    return found
+
+
+def _earned(run: TrainingRun, judged: HeldOut) -> Floats | None:
+    """By row, under the model's own rule, or else under `report.profit` at its break-even."""
+    flagged, decisions = flagged_rows(run, judged), run.model.decisions
+    if flagged is not None and decisions is not None and decisions.profit is not None:
+        return realised_earnings(run, judged).under(flagged)
+    table = run.settings.report.profit
+    if table.break_even is None:
+        return None
+    flagged = judged.predicted[:, -1] >= table.break_even if flagged is None else flagged
+    cells = [
+        [table.true_negative, table.false_negative],
+        [table.false_positive, table.true_positive],
+    ]
+    return np.array(cells)[flagged.astype(np.intp), judged.outcome.astype(np.intp)]

@@ -1,0 +1,134 @@
+"""What each sheet of a scorecard's workbook holds."""
+
+from bmaforest.evaluation.held_out import HeldOut
+from bmaforest.reporting.findings.card import PrintedCard
+from bmaforest.reporting.findings.decisions import cutoff_results
+from bmaforest.reporting.findings.reasons import reason_listing
+from bmaforest.reporting.pages.workbook import COUNT, DECIMAL, PERCENT, TEXT, WHOLE, Tab, workbook
+from bmaforest.training.record import TrainingRun
+
+_TENTHS, _ODDS = "0.0", '#,##0.00" : 1"'
+
+
+def card_workbook(run: TrainingRun, card: PrintedCard, judged: HeldOut) -> bytes:
+    return workbook(
+        [
+            _attributes(card),
+            _characteristics(card),
+            *_pairs(card),
+            _bands(card, judged),
+            _cutoffs(run, judged),
+            _reasons(run),
+            _about(run, card),
+        ]
+    )
+
+
+def _attributes(card: PrintedCard) -> Tab:
+    return Tab(
+        "Scorecard",
+        {
+            "Characteristic": TEXT,
+            "Attribute": TEXT,
+            "Points": WHOLE,
+            "Rows": COUNT,
+            "Share": PERCENT,
+            "Events": COUNT,
+            "Event rate": PERCENT,
+            "Weight of evidence": DECIMAL,
+        },
+        [
+            (
+                *(one.characteristic.name, row.label, row.points, row.rows, row.share),
+                *(row.events, row.event_rate, row.woe),
+            )
+            for one in card.characteristics
+            for row in one.characteristic.attributes
+        ],
+        [card.scaling, card.counts],
+        bars=("Event rate",),
+        is_grouped=True,
+    )
+
+
+def _characteristics(card: PrintedCard) -> Tab:
+    rows = []
+    for one in card.characteristics:
+        own = one.characteristic
+        spread = (int(own.points.min()), int(own.points.max()), own.mean_points, one.reference)
+        rows.append((own.name, len(own.attributes), own.information_value, *spread, one.label))
+    columns = {"Characteristic": TEXT, "Attributes": WHOLE, "Information value": DECIMAL}
+    columns |= {"Fewest points": WHOLE, "Most points": WHOLE, "Mean points": _TENTHS}
+    columns |= {"Reference points": _TENTHS, "Label": TEXT}
+    return Tab("Characteristics", columns, rows, [card.reference], bars=("Information value",))
+
+
+def _pairs(card: PrintedCard) -> list[Tab]:
+    """A sheet is named by number, since Excel refuses many of the names that columns have."""
+    grids = [one.grid for one in card.characteristics if one.grid]
+    return [
+        Tab(
+            f"Pair {number}",
+            {grid.down.name: TEXT} | {f"{grid.across.name}: {h}": WHOLE for h in grid.headings},
+            [(label, *(cell.points for cell in cells)) for label, cells in grid.lines],
+            [f"Points for {grid.down.name} with {grid.across.name}."],
+        )
+        for number, grid in enumerate(grids, 1)
+    ]
+
+
+def _bands(card: PrintedCard, judged: HeldOut) -> Tab:
+    rows = []
+    for band in card.bands:
+        rates = band.rates.predicted, band.rates.observed
+        odds = [(1 - rate) / rate if rate else None for rate in rates]
+        sizes = band.rates.rows, band.share, band.share_passed
+        rows.append((band.points, *sizes, *odds, *rates, band.rates.low, band.rates.high))
+    columns = {"Points": TEXT, "Rows": COUNT, "Share": PERCENT, "Share here or above": PERCENT}
+    columns |= {"Expected odds": _ODDS, "Observed odds": _ODDS}
+    columns |= dict.fromkeys(
+        ("Expected event rate", "Observed event rate", "95% interval, from", "95% interval, to"),
+        PERCENT,
+    )
+    return Tab("Score bands", columns, rows, [f"On the {judged.kind} rows."])
+
+
+def _cutoffs(run: TrainingRun, judged: HeldOut) -> Tab:
+    found = cutoff_results(run, judged)
+    assert found is not None
+    columns = {"Lowest passing score": WHOLE}
+    for side in ("passed", "flagged"):
+        columns |= {f"Share {side}": PERCENT, f"Rows {side}": COUNT, f"Event rate, {side}": PERCENT}
+    rows = [
+        (
+            *(line.points, 1 - line.rates.flagged, line.passed_rows, line.rates.missed_rate),
+            *(line.rates.flagged, line.flagged_rows, line.rates.precision),
+        )
+        for line in found.lines
+    ]
+    note = f"On the {judged.kind} rows. In lending, passed is approved and flagged is declined."
+    return Tab("Cut-offs", columns, rows, [note])
+
+
+def _reasons(run: TrainingRun) -> Tab:
+    listing = reason_listing(run.model)
+    assert listing is not None
+    rows = [(one.code, one.text, "; ".join(one.given_for)) for one in listing.reasons]
+    columns = dict.fromkeys(("Code", "Wording", "Given for"), TEXT)
+    return Tab("Reasons", columns, rows, [listing.reference])
+
+
+def _about(run: TrainingRun, card: PrintedCard) -> Tab:
+    target, given = run.model.schema.target, run.settings.report
+    facts = {
+        "Title": given.title,
+        "Owner": given.owner,
+        "Event": f"{target.name} = {target.classes[-1]}",
+        "Scaling": card.scaling,
+        "Table": run.source,
+        "Model fingerprint": run.model.fingerprint,
+        "MLflow run": run.model.origin.mlflow_run_id,
+        "Written by": f"bmaforest {run.model.origin.version}",
+    }
+    rows = [(name, fact) for name, fact in facts.items() if fact]
+    return Tab("About", {"What": TEXT, "This model": TEXT}, rows)

@@ -1,0 +1,184 @@
+"""A scorecard laid out for reading, and whether its scores' odds come true."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import logit
+
+from bmaforest.arrays import Floats, Integers
+from bmaforest.evaluation.held_out import HeldOut
+from bmaforest.model.bin_words import bin_words
+from bmaforest.model.card import Attribute, Characteristic, Scaling
+from bmaforest.model.contents import Contents
+from bmaforest.reporting.findings.reasons import reason_listing
+from bmaforest.reporting.pages.formats import amount, count
+from bmaforest.statistics.calibration import Band, failing
+from bmaforest.tables.schema import Input
+
+MAX_BANDS = 12
+# The first and the last band are open, and hold at least this share of the rows.
+_TAIL = 0.02
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A pair as a two-way table, with the bins of one input `down` and of the other `across`."""
+
+    down: Input
+    across: Input
+    headings: list[str]
+    lines: list[tuple[str, list[Attribute]]]
+
+
+@dataclass(frozen=True)
+class PrintedCharacteristic:
+    """label: of its inputs, as SAS had them. reference: the points that reasons start from."""
+
+    characteristic: Characteristic
+    title: str
+    label: str
+    reference: float
+    grid: Grid | None
+
+
+@dataclass(frozen=True)
+class ScoreBand:
+    """share_passed: of the rows in this band and in those with more points."""
+
+    points: str
+    share: float
+    share_passed: float
+    rates: Band
+    is_off: bool
+
+
+@dataclass(frozen=True)
+class PrintedCard:
+    """scaling, reference: sentences. counts: what the attributes' `rows` are.
+    widest: the furthest that any attribute's points lie from its characteristic's mean.
+    bands: on the held-out rows, the most points first.
+    """
+
+    scaling: str
+    reference: str
+    counts: str
+    characteristics: list[PrintedCharacteristic]
+    widest: float
+    highest_rate: float
+    bands: list[ScoreBand]
+
+
+def printed_card(model: Contents, judged: HeldOut) -> PrintedCard | None:
+    card, listing = model.card, reason_listing(model)
+    if card is None or listing is None:
+        return None
+    references = zip(card.characteristics, model.reason_table.reference_points, strict=True)
+    rates = (row.event_rate or 0 for one in card.characteristics for row in one.attributes)
+    return PrintedCard(
+        _scaling_words(model, card.scaling, [one.points for one in card.characteristics]),
+        listing.reference,
+        _count_words(model),
+        [_printed(model, *pair) for pair in references],
+        max(float(np.abs(one.points - one.mean_points).max()) for one in card.characteristics),
+        max(rates),
+        score_bands(card.scaling, judged),
+    )
+
+
+def total_points(scaling: Scaling, predicted: Floats) -> Integers:
+    """From the probabilities, so that cross-validated rows get the points of their fold's card."""
+    others, events = np.log(np.maximum(predicted, np.finfo(np.float64).tiny)).T
+    return np.rint(scaling.points(events - others)).astype(np.int64)
+
+
+def passing_points(scaling: Scaling, cutoff: float) -> int:
+    """The lowest score whose probability is below the cut-off."""
+    log_odds = logit(np.clip(cutoff, 1e-300, 1 - 1e-16))
+    return math.floor(round(float(scaling.points(log_odds)), 6)) + 1
+
+
+def score_bands(scaling: Scaling, judged: HeldOut) -> list[ScoreBand]:
+    points = total_points(scaling, judged.predicted)
+    starts = _band_starts(scaling, points)
+    position = np.searchsorted(starts, points, side="right")
+    shares = np.bincount(position, judged.weight, len(starts) + 1) / judged.weight.sum()
+    rates = {at: judged.calibration(1, position == at)[0] for at in np.unique(position).tolist()}
+    off = failing(list(rates.values()))
+    return [
+        ScoreBand(_band_name(starts, at), shares[at], shares[at:].sum(), band, band in off)
+        for at, band in reversed(rates.items())
+    ]
+
+
+def _band_starts(scaling: Scaling, points: Integers) -> list[int]:
+    """Round steps from the base points: those that double the odds, or a half or a multiple."""
+    low, high = np.quantile(points, [_TAIL, 1 - _TAIL], method="nearest").tolist()
+    doublings = math.ceil(
+        math.log2(max(high - low, 1) / (MAX_BANDS - 1) / scaling.points_to_double)
+    )
+    step = max(1, round(scaling.points_to_double * 2 ** max(doublings, -2)))
+    first = low + 1 + (round(scaling.base_points) - low - 1) % step
+    return list(range(first, high + 1, step))
+
+
+def _band_name(starts: list[int], position: int) -> str:
+    if not starts:
+        return "All"
+    if position == 0:
+        return f"under {count(starts[0])}"
+    if position == len(starts):
+        return f"{count(starts[-1])} or more"
+    return f"{count(starts[position - 1])} to {count(starts[position] - 1)}"
+
+
+def _scaling_words(model: Contents, scaling: Scaling, points: list[Integers]) -> str:
+    target = model.schema.target
+    lowest, highest = sum(int(own.min()) for own in points), sum(int(own.max()) for own in points)
+    return (
+        "A score is the sum of one attribute's points from each characteristic, and lies between "
+        f"{count(lowest)} and {count(highest)}. At {amount(scaling.base_points)} points the odds "
+        f"against {target.name} = {target.classes[-1]} are {amount(scaling.base_odds)} to 1, and "
+        f"they double with every {amount(scaling.points_to_double)} points more."
+    )
+
+
+def _count_words(model: Contents) -> str:
+    schema = model.schema
+    words = "Counts are of the training rows"
+    if schema.weight:
+        words += f", weighted by {schema.weight} at a mean weight of 1"
+    elif schema.frequency:
+        words += f", each as often as {schema.frequency} says"
+    if model.forest.link.prior_factors:
+        words += "; shares, event rates and odds are corrected for the prior"
+    return f"{words}."
+
+
+def _printed(model: Contents, one: Characteristic, reference: float) -> PrintedCharacteristic:
+    columns = [model.schema.inputs[source] for source in one.inputs]
+    return PrintedCharacteristic(
+        one,
+        " with ".join(column.name for column in columns),
+        "; ".join(column.label for column in columns if column.label),
+        reference,
+        _grid(columns, one.attributes) if len(columns) == 2 else None,
+    )
+
+
+def _grid(columns: list[Input], attributes: tuple[Attribute, ...]) -> Grid | None:
+    """None if the bins do not cross as a full table."""
+    sides = [list(dict.fromkeys(row.bins[at] for row in attributes)) for at in (0, 1)]
+    if len(sides[0]) * len(sides[1]) != len(attributes):
+        return None
+    down, across = (0, 1) if len(sides[0]) >= len(sides[1]) else (1, 0)
+    cells = {(row.bins[down], row.bins[across]): row for row in attributes}
+    return Grid(
+        columns[down],
+        columns[across],
+        [bin_words(columns[across], held) for held in sides[across]],
+        [
+            (bin_words(columns[down], held), [cells[held, other] for other in sides[across]])
+            for held in sides[down]
+        ],
+    )

@@ -1,0 +1,139 @@
+"""Each leading input on its own: the outcomes by its values, beside what the model makes of it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bmaforest.arrays import Floats, Integers
+from bmaforest.evaluation.held_out import HeldOut
+from bmaforest.model.bin_words import bin_words
+from bmaforest.model.card import Bin, Characteristic, Range, Slots
+from bmaforest.reporting.findings.effects import Dependence
+from bmaforest.reporting.findings.gather import Findings
+from bmaforest.statistics.calibration import Band
+from bmaforest.tables.dataset import Dataset
+from bmaforest.tables.schema import Input
+from bmaforest.training.record import TrainingRun
+
+MAX_RANGES = 6
+MAX_LEVELS = 10
+# With fewer held-out rows than this, an interval would fill the chart and say nothing.
+FEWEST_HELD_OUT = 20
+_ROWS_FOR_CUTS = 20_000
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """Of one bin. mean: the event rate or the target's mean, in its `rows` of training."""
+
+    label: str
+    rows: float
+    mean: float
+    held_out: Band | None
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Of an input, or of a card's characteristic, whose points stand for its `dependence`."""
+
+    name: str
+    label: str
+    outcomes: list[Outcomes]
+    dependence: Dependence | None = None
+
+
+@dataclass(frozen=True)
+class InputProfiles:
+    """left_out: the names of inputs that the model uses, and that have no profile."""
+
+    profiles: list[Profile]
+    left_out: list[str]
+
+
+def input_profiles(run: TrainingRun, found: Findings) -> InputProfiles:
+    if run.model.card is not None:
+        characteristics = run.model.card.characteristics
+        return InputProfiles([_of_characteristic(one, found.judged) for one in characteristics], [])
+    profiles = [_of_input(run, one, found.judged) for one in found.effects.dependences]
+    drawn = {profile.name for profile in profiles}
+    return InputProfiles(
+        profiles, [one.name for one in found.effects.by_shuffle if one.name not in drawn]
+    )
+
+
+def _of_characteristic(characteristic: Characteristic, judged: HeldOut) -> Profile:
+    schema = judged.data.schema
+    held = characteristic.attribute_of(schema, judged.data.x)
+    outcomes = [
+        Outcomes(row.label, row.rows, row.event_rate, _held_out(judged, held, position))
+        for position, row in enumerate(characteristic.attributes)
+        if row.event_rate is not None
+    ]
+    columns = [schema.inputs[source] for source in characteristic.inputs]
+    label = columns[0].label if len(columns) == 1 else ""
+    return Profile(" with ".join(column.name for column in columns), label, outcomes)
+
+
+def _of_input(run: TrainingRun, dependence: Dependence, judged: HeldOut) -> Profile:
+    data, column = run.intake.data, dependence.column
+    slots = Slots(dependence.source, column, _cuts(column, data.x[:, dependence.source]))
+    in_training = slots.of_rows(data.schema, data.x)
+    sizes = np.bincount(in_training, data.weight, len(slots)).astype(np.float64)
+    labels, by_slot = _bins(slots, sizes)
+    held = by_slot[slots.of_rows(data.schema, judged.data.x)]
+    weight = run.scoring.weight[: len(data)]
+    rows, totals, sums = (
+        np.bincount(by_slot[in_training], part, len(labels))
+        for part in (data.weighing.cases, weight, weight * _outcome(data))
+    )
+    outcomes = [
+        Outcomes(label, rows[at], sums[at] / totals[at], _held_out(judged, held, at))
+        for at, label in enumerate(labels)
+        if totals[at]
+    ]
+    return Profile(column.name, column.label, outcomes, dependence)
+
+
+def _outcome(data: Dataset) -> Floats:
+    classes = data.schema.target.classes
+    return np.where(data.y == len(classes) - 1, 1.0, 0.0) if classes else data.y
+
+
+def _held_out(judged: HeldOut, bins: Integers, position: int) -> Band | None:
+    """None where the judged rows are the training rows again."""
+    rows = bins == position
+    if judged.kind != "test" or np.count_nonzero(rows) < FEWEST_HELD_OUT:
+        return None
+    return judged.calibration(1, rows)[0]
+
+
+def _cuts(column: Input, values: Floats) -> tuple[float, ...]:
+    """Round values that part about equal shares, and the top twentieth, where risk often lies."""
+    known = values[~np.isnan(values)]
+    if column.code_count or not len(known):
+        return ()
+    known = known[:: -(-len(known) // _ROWS_FOR_CUTS)]
+    if len(cuts := np.unique(known)) > MAX_RANGES:
+        shares = [*np.linspace(0, 1, MAX_RANGES)[1:-1], 0.95]
+        cuts = np.unique(np.quantile(known, shares, method="inverted_cdf"))
+        if column.storage == "number" and len(cuts) > 1:
+            places = int(1 - np.floor(np.log10(np.diff(cuts).min())))
+            cuts = np.unique([round(cut, places) for cut in cuts.tolist()])
+    return tuple(cuts[cuts < known.max()].tolist())
+
+
+def _bins(slots: Slots, sizes: Floats) -> tuple[list[str], Integers]:
+    """Labels, and each slot's position among them. Only the commonest levels stand alone."""
+    column, bounds = slots.column, (None, *slots.cuts, None)
+    if column.code_count:
+        commonest = np.sort(np.argsort(-sizes[: slots.ordinary], kind="stable")[:MAX_LEVELS])
+        bins = [Bin(levels=(code,)) for code in commonest.tolist()]
+    else:
+        bins = [Bin(Range(*bounds[at : at + 2])) for at in range(slots.ordinary)]
+    others = len(bins)
+    bins += [*(Bin(special_codes=(code,)) for code in column.special_codes), Bin(missing=True)]
+    labels, by_slot = [bin_words(column, held) for held in bins], np.full(len(slots), others)
+    labels.insert(others, "(all others)")
+    for position, held in enumerate(bins):
+        by_slot[slots.of_bin(held)] = position if position < others else position + 1
+    return labels, by_slot

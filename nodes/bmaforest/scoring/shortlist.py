@@ -1,0 +1,74 @@
+"""Choosing among scored rows: the best N, or as many as a budget pays for."""
+
+import pickle
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from tempfile import TemporaryFile
+
+import numpy as np
+import pandas as pd
+
+from bmaforest.arrays import Flags, Floats
+from bmaforest.errors import InputError
+from bmaforest.model.contents import Contents
+from bmaforest.scoring import columns
+from bmaforest.scoring.amounts import amounts_of, read_amount
+from bmaforest.settings.shortlist import ShortlistSettings
+from bmaforest.tables.names import quoted, row_name
+from bmaforest.tables.schema import Input
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """Scored rows. merit: the higher, the sooner a row is chosen; NaN, never."""
+
+    scores: pd.DataFrame
+    merit: Floats
+    cost: Floats
+
+
+def candidates(
+    model: Contents, frame: pd.DataFrame, x: Floats, scores: pd.DataFrame, rule: ShortlistSettings
+) -> Candidates:
+    score = scores[columns.prediction_columns(model.schema.target)[-1]].to_numpy()
+    sign, cost = -1 if rule.lowest else 1, _costs(model, frame, rule)
+    if model.decisions is None or model.decisions.profit is None:
+        return Candidates(scores, sign * score, cost)
+    expected = model.decisions.earnings(score, amounts_of(model, frame, x))
+    gain = sign * (expected.if_flagged - expected.if_passed)
+    return Candidates(scores, np.where(gain > 0, gain / cost, np.nan), cost)
+
+
+def shortlisted(batches: Iterable[Candidates], rule: ShortlistSettings) -> Iterator[pd.DataFrame]:
+    """The scores with `_SELECTED_`. They wait on disk, since the last row may be the best."""
+    merits, costs = [], []
+    with TemporaryFile() as waiting:
+        for batch in batches:
+            pickle.dump(batch.scores, waiting)
+            merits.append(batch.merit)
+            costs.append(batch.cost)
+        chosen = _chosen(np.concatenate(merits), np.concatenate(costs), rule).astype(np.int8)
+        waiting.seek(0)
+        for marks in np.split(chosen, np.cumsum([len(merit) for merit in merits[:-1]])):
+            yield pickle.load(waiting).assign(**{columns.SELECTED: marks})
+
+
+def _chosen(merit: Floats, cost: Floats, rule: ShortlistSettings) -> Flags:
+    """Of rows that are equally good, the earlier comes first."""
+    order = np.argsort(-merit, kind="stable")[: np.count_nonzero(~np.isnan(merit))][: rule.best]
+    if rule.budget is not None:
+        # A hundred rows at 0.68 fit a budget of 68, however their sum rounds.
+        order = order[np.cumsum(cost[order]) <= rule.budget * (1 + 1e-9)]
+    chosen = np.zeros(len(merit), dtype=np.bool_)
+    chosen[order] = True
+    return chosen
+
+
+def _costs(model: Contents, frame: pd.DataFrame, rule: ShortlistSettings) -> Floats:
+    if not isinstance(rule.cost, str):
+        return np.full(len(frame), rule.cost or 1.0)
+    cost = read_amount(model.schema, Input(rule.cost, "interval", "number"), frame)
+    if not (cost > 0).all():
+        place = row_name(frame, int(np.argmin(cost > 0)))
+        raise InputError(f"{quoted(rule.cost)} in {place} is no cost above 0. Fill it in.")
+    return cost

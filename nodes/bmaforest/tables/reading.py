@@ -1,0 +1,61 @@
+"""Where a table comes from. Training, `inspect`, `score` and `monitor` know no more than this."""
+
+import os
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any, Protocol
+
+import pandas as pd
+
+from bmaforest.database_urls import is_url
+from bmaforest.errors import InputError
+from bmaforest.settings.layers import validated
+from bmaforest.settings.tables import ReadingSettings
+from bmaforest.tables.schema import Schema
+from bmaforest.tables.sources.files import FileSource
+
+
+class Source(Protocol):
+    """`name` is for people, and `place` says in full where it is. Neither holds a password.
+
+    `file` is the one that holds it, if any. `notes` and `empty_rows` are complete after the last
+    chunk.
+    """
+
+    name: str
+    place: str
+    file: Path | None
+    notes: list[str]
+    empty_rows: int
+
+    def read(self) -> pd.DataFrame:
+        """The whole table, as numbers, dates and text."""
+
+    def chunks(self, schema: Schema, only: Collection[str] = ()) -> Iterator[pd.DataFrame]:
+        """At least one frame, for `encode`. Columns not named in `only` may be left out."""
+
+
+def table_source(place: str | os.PathLike[str], reading: ReadingSettings) -> Source:
+    """The source that a user's words stand for. Nothing is opened yet."""
+    if isinstance(place, str) and is_url(place):
+        # Imported here, so that reading a file does not wait for SQLAlchemy.
+        from bmaforest.tables.databases.source import DatabaseSource
+
+        return DatabaseSource(place, reading)
+    if reading.table or reading.query:
+        raise InputError(
+            f"{'--table' if reading.table else '--query'} needs a database's URL, such as "
+            f"sqlite:///loans.db, and {Path(place).name} is a file's name."
+        )
+    return FileSource(place, reading)
+
+
+def read_table(path: str | os.PathLike[str], **reading: Any) -> pd.DataFrame:
+    """Read a table as its owner saved it: delimited text, Parquet, Excel, SAS, SPSS or Stata.
+
+    Columns come as numbers, dates or text. One that a conversion would damage, such as IDs
+    written 007, stays text. The keywords `encoding`, `separator`, `decimal`, `sheet`, `header`,
+    `date_order`, `century_start` and `missing` override what is worked out from the file.
+    `path` may be a database's SQLAlchemy URL, with the keyword `table` or `query`.
+    """
+    return table_source(path, validated(ReadingSettings, reading)).read()

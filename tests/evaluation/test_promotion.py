@@ -1,0 +1,122 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from bmaforest.evaluation.promotion import judge, paired_interval, row_fingerprints
+from made_up import table, trained
+
+WEAK = {"weighting": "equal", "paper": {"variables": [["age"]]}}
+SUBSETS = [["income", "debt", "job"], ["age", "debt", "job"], ["income", "debt", "age"]]
+STRONG = {"weighting": "equal", "paper": {"variables": SUBSETS, "prune_on": "squared-error"}}
+
+
+def contest(challenger, champion):
+    return judge(challenger, champion.model, row_fingerprints(champion))
+
+
+@pytest.fixture(scope="module")
+def weak():
+    return trained(table(rows=2500, seed=1), **WEAK)
+
+
+@pytest.fixture(scope="module")
+def strong():
+    return trained(table(rows=2500, seed=2), **STRONG)
+
+
+@given(st.integers(0, 10_000), st.integers(2, 300))
+def test_the_interval_is_the_paired_t_interval(seed, rows):
+    new, old = np.random.default_rng(seed).exponential(size=(2, rows))
+    _, low, high = paired_interval(new - old, np.ones(rows), np.arange(rows))
+    assert (low, high) == pytest.approx(tuple(stats.ttest_rel(new, old).confidence_interval()))
+
+
+@given(st.integers(0, 10_000), st.integers(2, 6))
+def test_copies_of_one_customer_do_not_narrow_the_interval(seed, copies):
+    differences = np.random.default_rng(seed).normal(size=50)
+    once = paired_interval(differences, np.ones(50), np.arange(50))
+    repeated = (np.repeat(part, copies) for part in (differences, np.ones(50), np.arange(50)))
+    assert paired_interval(*repeated) == pytest.approx(once)
+
+
+def test_only_a_better_model_is_promoted(weak, strong):
+    up, down = contest(strong, weak), contest(weak, strong)
+    assert (up.promote, up.rows, down.promote) == (True, 500, False)
+    assert up.high < 0 < down.low
+    assert "is better on 500 rows" in up.reason
+    assert "is worse" in down.reason
+
+
+def test_an_equal_model_is_not_promoted(strong):
+    verdict = contest(strong, strong)
+    assert (verdict.promote, verdict.rows, verdict.difference) == (False, 500, 0)
+
+
+def test_rows_that_the_champion_trained_on_do_not_count(weak):
+    reshuffled = table(rows=2500, seed=1).iloc[::-1, ::-1]
+    challenger = trained(reshuffled, seed=5, **STRONG)
+    held_by_both = set(weak.intake.frame["noise"][weak.intake.is_test]) & set(
+        challenger.intake.frame["noise"][challenger.intake.is_test]
+    )
+    assert contest(challenger, weak).rows == len(held_by_both) < 150
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda frame: frame.assign(y=frame["y"].to_numpy()[::-1]),
+        lambda frame: frame.assign(extra=np.arange(len(frame)) % 7),
+        lambda frame: frame.drop(columns="noise"),
+        lambda frame: frame.assign(noise=frame["noise"] * (1 + 1e-15)),
+    ],
+    ids=["outcomes change", "a new column", "a column less", "last digits"],
+)
+def test_a_row_is_recognised_in_a_changed_table(change):
+    frame = table(rows=2000, seed=3)
+    champion = trained(frame, test_share=0, **STRONG)
+    verdict = contest(trained(change(frame), **STRONG), champion)
+    assert (verdict.promote, verdict.rows) == (False, 0)
+    assert "Too few" in verdict.reason
+
+
+def test_a_declared_id_marks_a_customer_whose_inputs_have_changed():
+    ids = pd.Series(np.arange(1500))
+    champion = trained(table(rows=1500, seed=1).assign(key=ids), id=["key"], test_share=0, **WEAK)
+    later = table(rows=1500, seed=2)
+    same = trained(later.assign(key=ids.map("{:06}".format)), id=["key"], **STRONG)
+    others = trained(later.assign(key=ids + 5000), id=["key"], **STRONG)
+    assert (contest(same, champion).rows, contest(others, champion).rows) == (0, 300)
+
+
+@pytest.mark.parametrize("event", ["1", "0"])
+def test_the_difference_is_that_of_the_log_losses_whatever_the_champion_s_event(strong, event):
+    champion = trained(table(rows=2500, seed=1), event=event, **WEAK)
+    rows = strong.intake.frame[strong.intake.is_test]
+    chances = [run.model.score(rows)["P_y1"] for run in (strong, champion)]
+    new, old = (-np.log(np.where(rows["y"] == 1, p, 1 - p)).mean() for p in chances)
+    assert contest(strong, champion).difference == pytest.approx(new - old)
+
+
+@pytest.mark.parametrize("task", ["multiclass", "regression"])
+def test_other_tasks(task):
+    champion = trained(table(task, rows=2500, seed=1), **WEAK)
+    assert contest(trained(table(task, rows=2500, seed=2), **STRONG), champion).promote
+
+
+def test_no_promotion_without_a_fair_comparison(weak, strong):
+    frame = table(rows=2500, seed=2)
+    cases = {
+        "no test rows": replace(strong, intake=replace(strong.intake, test=None)),
+        "Too few": trained(frame.head(400), **STRONG),
+        "another target": trained(table("multiclass"), **STRONG),
+        "cannot score": trained(frame.drop(columns="age"), weighting="equal"),
+    }
+    for reason, challenger in cases.items():
+        verdict = contest(challenger, weak)
+        assert not verdict.promote
+        assert reason in verdict.reason
