@@ -10,6 +10,7 @@ from bmaforest.settings.reasons import Wording
 
 Role = Literal["input", "target", "id", "frequency", "weight", "time", "rejected"]
 Level = Literal["interval", "nominal", "binary", "ordinal", "date"]
+EventIs = Literal["unwanted", "wanted"]
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 

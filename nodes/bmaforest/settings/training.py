@@ -1,9 +1,10 @@
 """The settings of one training run."""
 
 from collections.abc import Callable, Collection
+from datetime import date
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, GetPydanticSchema, model_validator
+from pydantic import BeforeValidator, Field, GetPydanticSchema, model_validator
 from pydantic_core.core_schema import no_info_after_validator_function
 
 from bmaforest.presets.registry import DEFAULT_PRESET, PRESETS
@@ -18,7 +19,7 @@ from bmaforest.settings.reasons import ReasonSettings
 from bmaforest.settings.rejects import FileName, RejectSettings
 from bmaforest.settings.report import ReportSettings
 from bmaforest.settings.scorecard import ScorecardSettings
-from bmaforest.settings.tables import ColumnSettings, ReadingSettings
+from bmaforest.settings.tables import ColumnSettings, EventIs, ReadingSettings
 
 
 def _weightings() -> list[str]:
@@ -42,6 +43,8 @@ def _one_of(choices: Callable[[], Collection[str]]) -> GetPydanticSchema:
 
 Preset = Annotated[str, _one_of(PRESETS.keys)]
 Weighting = Annotated[str, _one_of(_weightings)]
+# TOML reads 2024-01-01 without quotes as a date.
+Period = Annotated[str, BeforeValidator(lambda it: str(it) if isinstance(it, date) else it)]
 # The settings whose flags, by which messages name them, are not called as they are.
 FLAG_NAMES = {"execution.register_as": "register", "test_file": "test", "rejects.file": "rejects"}
 
@@ -51,6 +54,10 @@ class Settings(Group):
 
     target: str | None = Field(None, description="Column to predict.")
     event: str | None = Field(None, description="Level of the target that counts as the event.")
+    event_is: EventIs | None = Field(
+        None,
+        description="Whether the event is unwanted, like a default, or wanted, like a response.",
+    )
     preset: Preset = Field(DEFAULT_PRESET, description="Method.")
     trees: int | None = Field(None, ge=1, description="Number of trees. Default: the preset's.")
     weighting: Weighting | None = Field(
@@ -80,6 +87,9 @@ class Settings(Group):
     )
     test_share: float = Field(
         0.2, ge=0, le=0.5, description="Share of rows that only the final evaluation sees."
+    )
+    test_from: Period | None = Field(
+        None, description="With time: the first date or period of the test rows."
     )
     test_file: FileName | None = Field(
         None, description="Table of test rows, in place of test_share."

@@ -115,6 +115,7 @@ def _labelled_rows(
     target, y, notes = read_target(
         table, position, declared.of(position), settings.event, weight > 0
     )
+    target = replace(target, event_is=settings.event_is)
     kept = (weight > 0) & ~np.isnan(y)
     if weightless := int(np.sum(weight == 0)):
         notes.append(f"Left out {counted(weightless, 'row')} with a {noun} of 0.")

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from bmaforest.settings.tables import CENTURY_START, DateOrder, DecimalMark, Level
+from bmaforest.settings.tables import CENTURY_START, DateOrder, DecimalMark, EventIs, Level
 
 # Codes fit in one byte, beside the pool of rare levels and a missing value.
 MAX_OWN_LEVELS = 253
@@ -118,10 +118,14 @@ class Feature:
 
 @dataclass(frozen=True)
 class Target:
-    """The predicted column. The event is always the last class; regression has no classes."""
+    """The predicted column. The event is always the last class; regression has no classes.
+
+    event_is: None if the user did not say, and neither the names nor the profit settle it.
+    """
 
     name: str
     classes: tuple[str, ...] = ()
+    event_is: EventIs | None = field(default=None, repr=False)
 
     @property
     def task(self) -> Task:
