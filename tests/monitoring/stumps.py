@@ -8,13 +8,13 @@ from bmaforest.model.contents import Origin
 from bmaforest.model.forest import Forest
 from bmaforest.model.link import Link
 from bmaforest.model.tree import Tree
-from bmaforest.monitoring.baseline import freeze_baseline
 from bmaforest.monitoring.periods import monitor
 from bmaforest.scoring.model import Model
 from bmaforest.settings.monitoring import MonitoringSettings
 from bmaforest.tables.dataset import Dataset
 from bmaforest.tables.encoder import encode, encode_outcomes
 from bmaforest.tables.schema import Input, Schema, Target
+from bmaforest.training.baseline import freeze_baseline
 
 X = Input("x", "interval", "number")
 JOB = Input("job", "nominal", "text", ("Office", "Sales"), pooled=("Pilot",))

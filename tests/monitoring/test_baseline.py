@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from bmaforest import InputError, load
-from bmaforest.monitoring import baseline as freezing
 from bmaforest.tables.schema import Input, Target
+from bmaforest.training import baseline as freezing
 from monitoring.stumps import JOB, X, cells, model_of, stump, watched
 
 

@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 from bmaforest import DataWarning, load
-from bmaforest.monitoring.input_limits import learn_limits
 from bmaforest.monitoring.summary import summarise
 from bmaforest.tables.schema import Input
+from bmaforest.training.input_limits import learn_limits
 from made_up import table, trained
 from monitoring.stumps import X, alarms, period_of, watched
 

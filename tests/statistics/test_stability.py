@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import chi2_contingency, entropy
 
-from bmaforest.monitoring.bins import deciles, ranges, watched_scores
+from bmaforest.model.baseline_bins import watched_scores
 from bmaforest.monitoring.labels import range_labels
-from bmaforest.statistics.stability import Sample, p_value, psi_by_bin
+from bmaforest.statistics.stability import Sample, deciles, p_value, psi_by_bin, ranges
 
 count_pairs = st.lists(st.tuples(st.integers(1, 500), st.integers(1, 500)), min_size=2, max_size=12)
 

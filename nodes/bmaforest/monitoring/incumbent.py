@@ -5,20 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bmaforest.arrays import Floats, Integers
+from bmaforest.arrays import Floats
 from bmaforest.errors import InputError
 from bmaforest.model.baseline import IncumbentBins
+from bmaforest.model.baseline_results import paired_accuracy
 from bmaforest.model.contents import Contents
-from bmaforest.model.forest import Forest
 from bmaforest.model.incumbent import Incumbent
-from bmaforest.monitoring.baseline import population_weights
-from bmaforest.monitoring.bins import deciles, ranges
 from bmaforest.monitoring.tally import Tally
 from bmaforest.reporting.pages.formats import fixed, number
-from bmaforest.statistics.paired import Pair, paired_auc, paired_rmse
+from bmaforest.statistics.paired import Pair
 from bmaforest.statistics.stability import Sample, psi_by_bin
-from bmaforest.statistics.weights import Weights, weights_of
-from bmaforest.tables.intake import Intake
+from bmaforest.statistics.weights import weights_of
 from bmaforest.tables.names import Names, quoted
 
 
@@ -36,26 +33,6 @@ class Followed:
     accuracy: Pair | None = None
     observed: float | None = None
     predicted: float | None = None
-
-
-def freeze_incumbent(incumbent: Incumbent, forest: Forest, intake: Intake) -> IncumbentBins:
-    data, test = intake.data, intake.test
-    values = incumbent.as_written(intake.frame, data.schema)
-    own, weights = values[~intake.is_test], population_weights(forest, data, np.arange(len(data)))
-    edges = deciles(own, weights.size)
-    totals = np.bincount(incumbent_bins(edges, own), weights.size, len(edges) + 2)
-    pair = None
-    if test is not None:
-        theirs = incumbent.turned(values[intake.is_test])
-        known = np.flatnonzero(~np.isnan(theirs))
-        ours, held = forest.predict(test.x[known])[:, -1], population_weights(forest, test, known)
-        pair = _accuracy(incumbent, test.y[known], ours, theirs[known], held)
-    shares = tuple((totals / totals.sum()).tolist())
-    return IncumbentBins(weights.rows, edges, shares, (pair.first, pair.second) if pair else None)
-
-
-def incumbent_bins(edges: tuple[float, ...], values: Floats) -> Integers:
-    return np.where(np.isnan(values), len(edges) + 1, ranges(edges, values))
 
 
 def read_incumbent(model: Contents, frame: pd.DataFrame) -> tuple[Floats | None, list[str]]:
@@ -85,7 +62,9 @@ def follow_incumbent(incumbent: Incumbent, bins: IncumbentBins, tally: Tally) ->
     y, ours, theirs, frequency = rows[:, ~np.isnan(rows[2])]
     if not len(y):
         return Followed(psi, scored_share)
-    pair = _accuracy(incumbent, y, ours, theirs, weights_of(frequency, sampled=tally.is_sampled))
+    pair = paired_accuracy(
+        incumbent, y, ours, theirs, weights_of(frequency, sampled=tally.is_sampled)
+    )
     observed, predicted = np.average([y, theirs], axis=1, weights=frequency).tolist()
     return Followed(
         psi, scored_share, len(y), pair, observed, None if incumbent.kind == "points" else predicted
@@ -104,13 +83,3 @@ def incumbent_ahead(incumbent: Incumbent, followed: Followed) -> list[str]:
         f"The incumbent {quoted(incumbent.name)} does better, by more than chance: its {name} is "
         f"{show(pair.second)} and the model's {show(pair.first)}."
     ]
-
-
-@np.errstate(over="ignore", invalid="ignore")
-def _accuracy(
-    incumbent: Incumbent, y: Floats, ours: Floats, theirs: Floats, weights: Weights
-) -> Pair | None:
-    if incumbent.kind != "quantity":
-        return paired_auc(y == 1, ours, theirs, weights)
-    pair = paired_rmse(y, ours, theirs, weights)
-    return pair if np.isfinite(pair.difference) else None

@@ -12,9 +12,9 @@ from statistics import fmean
 import numpy as np
 
 from bmaforest.model.baseline import Baseline, Results
+from bmaforest.model.baseline_results import measure_results, outcome_of
 from bmaforest.monitoring.alarms import NOISE_LEVEL, Finding, grade
 from bmaforest.monitoring.labels import score_names, share_text
-from bmaforest.monitoring.results import measure_results, outcome_of
 from bmaforest.monitoring.tally import Tally
 from bmaforest.reporting.pages.formats import number
 from bmaforest.settings.monitoring import Thresholds

@@ -10,17 +10,17 @@ import pandas as pd
 from bmaforest.arrays import Flags, Floats, Integers
 from bmaforest.errors import InputError
 from bmaforest.model.baseline import Baseline
-from bmaforest.model.contents import Contents
-from bmaforest.model.decisions import DEFAULT_CUTOFF
-from bmaforest.monitoring.bins import (
+from bmaforest.model.baseline_bins import (
     common_values,
+    incumbent_bins,
     indicator_positions,
     input_bins,
-    ranges,
     watched_scores,
 )
+from bmaforest.model.contents import Contents
+from bmaforest.model.decisions import DEFAULT_CUTOFF
 from bmaforest.monitoring.groups import read_groups
-from bmaforest.monitoring.incumbent import incumbent_bins, read_incumbent
+from bmaforest.monitoring.incumbent import read_incumbent
 from bmaforest.monitoring.tally import Outcomes, Tally
 from bmaforest.monitoring.timeline import NO_PERIOD, Timeline, check_period_count
 from bmaforest.phrases import counted
@@ -28,6 +28,7 @@ from bmaforest.scoring.amounts import amounts_of
 from bmaforest.scoring.feed_checks import FeedCheck, FeedFaults
 from bmaforest.settings.monitoring import MonitoringSettings
 from bmaforest.statistics.group_rates import group_sums
+from bmaforest.statistics.stability import ranges
 from bmaforest.statistics.weights import Weights
 from bmaforest.tables.cells.values import cell_text, distinct
 from bmaforest.tables.encoder import Encoded, encode, encode_outcomes

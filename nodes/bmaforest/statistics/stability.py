@@ -1,11 +1,16 @@
 """How far a distribution has moved, and whether chance alone could have moved it so far."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import chdtrc, rel_entr
 
-from bmaforest.arrays import Floats
+from bmaforest.arrays import Floats, Integers
+
+_DECILES = np.arange(1, 10) / 10
+# Sums of weights round, and must not push a row that ends a decile into the next one.
+_SLACK = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,6 +19,34 @@ class Sample:
 
     shares: Floats
     rows: float
+
+
+def deciles(values: Floats, weight: Floats) -> tuple[float, ...]:
+    """Rising upper edges of ranges that hold a tenth of the weight each, as far as ties allow.
+
+    A repeated value that holds over a tenth gets a range of its own. Otherwise a flag that is
+    nearly always 1 would have a single range, in which no change could show.
+    """
+    known = ~np.isnan(values)
+    values, weight = values[known], weight[known]
+    if not len(values):
+        return ()
+    if weight.min() == weight.max():
+        ordered = np.sort(values)
+    else:
+        order = np.argsort(values)
+        ordered, weight = values[order], weight[order]
+    below = np.concatenate([[0.0], np.cumsum(weight)]) / weight.sum()
+    edges = ordered[np.searchsorted(below, _DECILES - _SLACK) - 1]
+    first, after = (np.searchsorted(ordered, edges, side) for side in ("left", "right"))
+    heavy = (below[after] - below[first] > _DECILES[0] + _SLACK) & (edges > np.finfo(float).min)
+    return tuple(sorted({*edges.tolist(), *np.nextafter(edges[heavy], -np.inf).tolist()}))
+
+
+def ranges(edges: Sequence[float], values: Floats) -> Integers:
+    """The range of each value: how many edges lie below it."""
+    # For a handful of edges this is several times as fast as a binary search.
+    return np.asarray(np.count_nonzero(values > np.reshape(edges, (-1, 1)), axis=0), np.int16)
 
 
 def psi_by_bin(baseline: Sample, period: Sample) -> Floats:

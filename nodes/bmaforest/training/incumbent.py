@@ -6,13 +6,13 @@ import numpy as np
 
 from bmaforest.errors import InputError
 from bmaforest.model.incumbent import Incumbent, Kind
-from bmaforest.monitoring.incumbent import freeze_incumbent
 from bmaforest.scoring.model import Model
 from bmaforest.settings import Settings
 from bmaforest.statistics.ranking import Ranking
 from bmaforest.tables.intake import Intake
 from bmaforest.tables.names import Names, quoted
 from bmaforest.tables.roles.declared import column_settings
+from bmaforest.training.baseline import freeze_incumbent
 
 
 def with_incumbent(model: Model, intake: Intake, settings: Settings) -> Model:

@@ -12,13 +12,13 @@ from bmaforest.diagram.scoring import corrected
 from bmaforest.diagram.wiring import Runner, worker_count
 from bmaforest.errors import InputError
 from bmaforest.model.contents import Origin
-from bmaforest.monitoring.baseline import freeze_baseline
 from bmaforest.presets.registry import method_of, preset_of
 from bmaforest.scoring.model import Model
 from bmaforest.settings import Settings
 from bmaforest.tables.dataset import Dataset
 from bmaforest.tables.intake import Intake
 from bmaforest.tables.names import quoted
+from bmaforest.training.baseline import freeze_baseline
 from bmaforest.training.decisions import amount_task, plan_decisions, with_cutoff
 from bmaforest.training.incumbent import describe_incumbent, with_incumbent
 from bmaforest.training.own_rows import learned_rows, on_own_rows, scored

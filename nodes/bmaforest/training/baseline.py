@@ -6,23 +6,33 @@ import numpy as np
 
 from bmaforest.arrays import Floats, Integers
 from bmaforest.diagram.fit import Fit
-from bmaforest.model.baseline import MAX_ROWS, Baseline, InputBins, ScoreBins, ScoredRows, bin_count
-from bmaforest.model.forest import Forest
-from bmaforest.monitoring.bins import (
+from bmaforest.model.baseline import (
+    MAX_ROWS,
+    Baseline,
+    IncumbentBins,
+    InputBins,
+    ScoreBins,
+    ScoredRows,
+    bin_count,
+)
+from bmaforest.model.baseline_bins import (
     common_values,
-    deciles,
+    incumbent_bins,
     indicator_positions,
     input_bins,
-    ranges,
     watched_scores,
 )
-from bmaforest.monitoring.input_limits import learn_limits
-from bmaforest.monitoring.results import measure_results, outcome_of
+from bmaforest.model.baseline_results import measure_results, outcome_of, paired_accuracy
+from bmaforest.model.forest import Forest
+from bmaforest.model.incumbent import Incumbent
 from bmaforest.seeds import stream
 from bmaforest.statistics.priors import row_factors, with_prior
+from bmaforest.statistics.stability import deciles, ranges
 from bmaforest.statistics.weights import Weights
 from bmaforest.tables.dataset import Dataset
+from bmaforest.tables.intake import Intake
 from bmaforest.tables.schema import Schema
+from bmaforest.training.input_limits import learn_limits
 
 MAX_INPUTS = 1_000
 # Fewer held-out rows than this give way to a larger set that is less clean.
@@ -69,6 +79,22 @@ def freeze_baseline(forest: Forest, fit: Fit, data: Dataset, test: Dataset | Non
     )
     of_scores = score_weights.rows, by_score, chosen.name, chosen.like_fresh_rows
     return Baseline(weights.rows, inputs, *of_scores, scatters=chosen.scatters)
+
+
+def freeze_incumbent(incumbent: Incumbent, forest: Forest, intake: Intake) -> IncumbentBins:
+    data, test = intake.data, intake.test
+    values = incumbent.as_written(intake.frame, data.schema)
+    own, weights = values[~intake.is_test], population_weights(forest, data, np.arange(len(data)))
+    edges = deciles(own, weights.size)
+    totals = np.bincount(incumbent_bins(edges, own), weights.size, len(edges) + 2)
+    pair = None
+    if test is not None:
+        theirs = incumbent.turned(values[intake.is_test])
+        known = np.flatnonzero(~np.isnan(theirs))
+        ours, held = forest.predict(test.x[known])[:, -1], population_weights(forest, test, known)
+        pair = paired_accuracy(incumbent, test.y[known], ours, theirs[known], held)
+    shares = tuple((totals / totals.sum()).tolist())
+    return IncumbentBins(weights.rows, edges, shares, (pair.first, pair.second) if pair else None)
 
 
 def _capped(rows: Integers) -> Integers:

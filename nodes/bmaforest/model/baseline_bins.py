@@ -1,4 +1,4 @@
-"""Cutting numbers at their deciles, and finding the bin of each row."""
+"""Finding each row's bin, for the baseline and for later rows alike."""
 
 from collections.abc import Sequence
 
@@ -6,39 +6,8 @@ import numpy as np
 
 from bmaforest.arrays import Flags, Floats, Integers
 from bmaforest.model.baseline import COMMON_SHARE
+from bmaforest.statistics.stability import ranges
 from bmaforest.tables.schema import Input, Schema
-
-_DECILES = np.arange(1, 10) / 10
-# Sums of weights round, and must not push a row that ends a decile into the next one.
-_SLACK = 1e-9
-
-
-def deciles(values: Floats, weight: Floats) -> tuple[float, ...]:
-    """Rising upper edges of ranges that hold a tenth of the weight each, as far as ties allow.
-
-    A repeated value that holds over a tenth gets a range of its own. Otherwise a flag that is
-    nearly always 1 would have a single range, in which no change could show.
-    """
-    known = ~np.isnan(values)
-    values, weight = values[known], weight[known]
-    if not len(values):
-        return ()
-    if weight.min() == weight.max():
-        ordered = np.sort(values)
-    else:
-        order = np.argsort(values)
-        ordered, weight = values[order], weight[order]
-    below = np.concatenate([[0.0], np.cumsum(weight)]) / weight.sum()
-    edges = ordered[np.searchsorted(below, _DECILES - _SLACK) - 1]
-    first, after = (np.searchsorted(ordered, edges, side) for side in ("left", "right"))
-    heavy = (below[after] - below[first] > _DECILES[0] + _SLACK) & (edges > np.finfo(float).min)
-    return tuple(sorted({*edges.tolist(), *np.nextafter(edges[heavy], -np.inf).tolist()}))
-
-
-def ranges(edges: Sequence[float], values: Floats) -> Integers:
-    """The range of each value: how many edges lie below it."""
-    # For a handful of edges this is several times as fast as a binary search.
-    return np.asarray(np.count_nonzero(values > np.reshape(edges, (-1, 1)), axis=0), np.int16)
 
 
 def input_bins(
@@ -85,3 +54,7 @@ def watched_scores(predicted: Floats) -> Floats:
     """
     fraction, exponent = np.frexp(predicted[:, 1:] if predicted.shape[1] == 2 else predicted)
     return np.ldexp(np.rint(fraction * 2**36) / 2**36, exponent)
+
+
+def incumbent_bins(edges: tuple[float, ...], values: Floats) -> Integers:
+    return np.where(np.isnan(values), len(edges) + 1, ranges(edges, values))

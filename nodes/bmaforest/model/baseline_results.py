@@ -4,8 +4,10 @@ import numpy as np
 
 from bmaforest.arrays import Floats, Integers
 from bmaforest.model.baseline import Results, results_fit
-from bmaforest.monitoring.bins import ranges
+from bmaforest.model.incumbent import Incumbent
 from bmaforest.statistics.metrics import auc
+from bmaforest.statistics.paired import Pair, paired_auc, paired_rmse
+from bmaforest.statistics.stability import ranges
 from bmaforest.statistics.weights import Weights
 from bmaforest.tables.schema import Target
 
@@ -56,3 +58,14 @@ def _band_means(bands: Integers, values: Floats, share: Floats, count: int) -> t
     totals = np.bincount(bands, share, count)
     sums = np.bincount(bands, share * values, count)
     return tuple((sums / np.where(totals > 0, totals, 1.0)).tolist())
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def paired_accuracy(
+    incumbent: Incumbent, y: Floats, ours: Floats, theirs: Floats, weights: Weights
+) -> Pair | None:
+    """The model's AUC or RMSE against the incumbent's, on the same rows."""
+    if incumbent.kind != "quantity":
+        return paired_auc(y == 1, ours, theirs, weights)
+    pair = paired_rmse(y, ours, theirs, weights)
+    return pair if np.isfinite(pair.difference) else None
