@@ -65,12 +65,6 @@ def test_code_that_differs_is_reported_and_not_written(monkeypatch, capsys, fold
     assert not (folder / "a.sql").exists()
 
 
-def test_a_short_line_in_the_file_is_no_difference(folder):
-    lines = ["ID,Débit (%),opened,grade", "1,2,2024-01-01", *["2,3,2024-01-01,a"] * 2000]
-    (folder / "rows.csv").write_text("\n".join(lines), encoding="utf-8")
-    assert export("--to sql --verify rows.csv") == 0
-
-
 def test_a_self_test_needs_no_table_in_the_engine(capsys):
     assert export("--to sql --self-test rows.csv --names enterprise-miner --verify rows.csv") == 0
     sql = capsys.readouterr().out

@@ -88,7 +88,7 @@ def test_outcomes():
 def test_a_file_keeps_its_own_conventions(tmp_path):
     def encoded(text, **reading):
         (tmp_path / "new.csv").write_text(text)
-        (frame,) = table_source(tmp_path / "new.csv", ReadingSettings(**reading)).chunks(SCHEMA)
+        (frame,) = table_source(tmp_path / "new.csv", ReadingSettings(**reading)).stream(SCHEMA)
         return encode(SCHEMA, frame, np.array([0, 3])).x[:, [0, 3]].tolist()
 
     assert encoded("amount;day\n1.100;02/01/70\n2,5;02/01/70\n") == [[1100, 1], [2.5, 1]]
@@ -156,13 +156,19 @@ def test_ids_are_written_as_typed_but_never_as_formulas(model, loans, tmp_path):
         assert [row["id"] for row in csv.DictReader(file)] == [*ids[:7], "'=1+1", "'@x"]
 
 
-def test_a_short_line_is_marked(model, loans, tmp_path):
+@pytest.mark.parametrize("lost", [0, -1])
+def test_a_short_line_gets_no_score(model, loans, tmp_path, lost):
     lines = pd.concat([loans, loans]).to_csv(index=False).splitlines()
-    lines[5] = lines[5].partition(",")[2]
-    (tmp_path / "new.csv").write_text("\n".join(lines))
+    lines[5] = lines[5].rpartition(",")[0] if lost else lines[5].partition(",")[2]
+    (path := tmp_path / "new.csv").write_text("\n".join(lines))
+    with pytest.raises(InputError, match="line 6 has 6 fields"):
+        score_file(model, path, tmp_path / "scores.csv")
+    assert not (tmp_path / "scores.csv").exists()
     with pytest.warns(DataWarning, match="line 6"):
-        score_file(model, tmp_path / "new.csv", tmp_path / "scores.csv")
-    assert read_table(tmp_path / "scores.csv")["_WARN_"].dropna().to_dict() == {4: "S"}
+        frame = read_table(path)
+    with pytest.raises(InputError, match="too few fields on line 6"):
+        model.score(frame)
+    assert len(model.score(frame.dropna(how="all"))) == len(frame) - 1
 
 
 def test_a_failure_loses_nothing(model, loans, tmp_path, monkeypatch):
@@ -186,7 +192,7 @@ def test_a_file_that_changes_while_it_is_scored(model, loans, tmp_path, monkeypa
     monkeypatch.setattr(delimited, "_PIECE", 2000)
     (loans.to_csv if name == "new.csv" else loans.to_parquet)(path := tmp_path / name)
     content = path.read_bytes()
-    chunks = table_source(path, ReadingSettings()).chunks(model.schema)
+    chunks = table_source(path, ReadingSettings()).stream(model.schema)
     next(chunks)
     path.write_bytes(content[: content.rfind(b"\n", 0, -500) + 1] if change == "cut" else content)
     with pytest.raises(InputError, match="changed while it was read"):

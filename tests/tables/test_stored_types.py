@@ -37,7 +37,8 @@ def model_of(*inputs):
 def both_ways(path, schema):
     """The encoded rows, which must not depend on whether the file is read whole."""
     whole = encode(schema, read_table(path))
-    (chunk,) = table_source(path, ReadingSettings()).chunks(schema)
+    (chunk,) = table_source(path, ReadingSettings()).stream(schema)
+    chunk = chunk.for_user()
     np.testing.assert_array_equal(encode(schema, chunk).x, whole.x)
     return whole
 
@@ -107,7 +108,7 @@ def test_spss_and_stata(tmp_path, write, options):
     frame = read_table(tmp_path / "table")
     assert frame.iloc[0].tolist() == [1.5, "Mgr", moments[0], datetime(2024, 1, 31)]
     assert frame.iloc[1].isna().tolist() == [True, True, False, False]
-    assert type_table(frame, ReadingSettings()).labels == {"N": "Loans"}
+    assert type_table(frame, ReadingSettings()).facts.labels == {"N": "Loans"}
 
 
 def test_sparks_types_are_as_stored(tmp_path):

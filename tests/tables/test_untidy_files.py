@@ -17,7 +17,7 @@ from bmaforest.settings.tables import ReadingSettings
 from bmaforest.tables.reading import table_source
 from bmaforest.tables.schema import Input, Schema, Target
 from bmaforest.tables.sources import delimited
-from bmaforest.tables.sources.provenance import provenance
+from bmaforest.tables.table import Table
 
 LOANS = pd.DataFrame(
     {
@@ -44,11 +44,11 @@ def saved(request, tmp_path, monkeypatch):
 
 
 def streamed(path):
-    return pd.concat(table_source(path, ReadingSettings()).chunks(SCHEMA))
+    return pd.concat(map(Table.for_user, table_source(path, ReadingSettings()).stream(SCHEMA)))
 
 
 def notes(frame):
-    return " ".join(provenance(frame)["notes"])
+    return " ".join(Table.of(frame).facts.notes)
 
 
 @pytest.mark.parametrize(

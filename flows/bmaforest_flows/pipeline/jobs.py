@@ -53,7 +53,7 @@ def job_from_file(
     from bmaforest.tables.reading import table_source
 
     source = table_source(file, settings.reading)
-    return job_from_table(source.name, source.read(), settings, out, source.place, check)
+    return job_from_table(source.name, source.load().for_user(), settings, out, source.place, check)
 
 
 def job_from_table(

@@ -14,12 +14,11 @@ from bmaforest.tables.cells.values import (
     cell_text,
     convert,
     parse_dates,
-    parse_numbers,
 )
 from bmaforest.tables.encoder import encode
 from bmaforest.tables.names import Names
 from bmaforest.tables.schema import Input, Schema, clock_text
-from bmaforest.tables.sources.provenance import provenance
+from bmaforest.tables.table import Table
 
 TOLERANCE = 1e-9
 # Large predictions are allowed their own rounding error.
@@ -53,7 +52,7 @@ def day_text(days: np.ndarray) -> np.ndarray:
 
 def _typed(cells: pd.Series, column: Input, schema: Schema) -> np.ndarray:
     if column.storage == "number":
-        return parse_numbers(cells, provenance(cells).get("decimal", schema.decimal))
+        return Table.of(cells.to_frame()).numbers(cells, schema.decimal)
     if column.storage == "date":
         return day_text(parse_dates(cells, column.date_order, schema.century_start))
     if column.storage == "time":

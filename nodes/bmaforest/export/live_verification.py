@@ -45,9 +45,9 @@ def verify_live(model: Model, url: Url, request: Request) -> Verification:
     source = DatabaseSource(url, ReadingSettings(query=sql))
     source.name = f"the scores of {request.table}"
     total = Verification(plan.language.title, 0, 0.0, 0, None)
-    with closing(source.chunks(replace(model.schema, ids=()))) as chunks:
+    with closing(source.stream(replace(model.schema, ids=()))) as chunks:
         for chunk in chunks:
-            found = chunk.set_axis(list(plan.outputs), axis=1)
+            found = chunk.frame.set_axis(list(plan.outputs), axis=1)
             inputs = found[list(plan.ids)]
             part = compare(inputs, expected_scores(plan, inputs), found, total.engine)
             total = Verification(

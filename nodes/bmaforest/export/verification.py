@@ -15,9 +15,7 @@ from bmaforest.export.expected import RELATIVE_TOLERANCE, TOLERANCE, expected_sc
 from bmaforest.export.exporters import Naming, Request
 from bmaforest.export.plan import Plan, check_size
 from bmaforest.export.sql import export
-from bmaforest.scoring.columns import WARNING
 from bmaforest.scoring.model import Model
-from bmaforest.scoring.score_table import SHORT_LINE
 from bmaforest.tables.names import row_name
 
 # Of another dialect's code, DuckDB can prepare no more within about 5 GB.
@@ -72,9 +70,6 @@ def compare(
     frame: pd.DataFrame, expected: pd.DataFrame, found: pd.DataFrame, engine: str
 ) -> Verification:
     """`found` is what an engine made of `frame`, with the columns of `expected` among its own."""
-    # That a line of the file was short is nothing that a table can tell.
-    found.loc[(expected[WARNING] == SHORT_LINE).to_numpy(), WARNING] = SHORT_LINE
-
     scores = list(expected)
     differs = np.zeros((len(frame), len(scores)), dtype=np.bool_)
     largest = 0.0

@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 
 from bmaforest.arrays import Floats
-from bmaforest.tables.cells.values import parse_numbers
 from bmaforest.tables.names import find_column
 from bmaforest.tables.schema import Schema
-from bmaforest.tables.sources.provenance import provenance
+from bmaforest.tables.table import Table
 
 Kind = Literal["probability", "points", "quantity"]
 
@@ -34,7 +33,7 @@ class Incumbent:
         """By row; NaN where a row or the frame has no score."""
         if (cells := find_column(frame, self.name)) is None:
             return np.full(len(frame), np.nan)
-        values = parse_numbers(cells, provenance(frame).get("decimal", schema.decimal))
+        values = Table.of(frame).numbers(cells, schema.decimal)
         is_score = np.isfinite(values) & ~np.isin(values, self.special_codes)
         return np.where(is_score, values, np.nan)
 

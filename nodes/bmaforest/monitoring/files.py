@@ -13,6 +13,7 @@ from bmaforest.monitoring.timeline import check_period_count
 from bmaforest.settings.monitoring import MonitoringSettings
 from bmaforest.tables.patterns import find_tables
 from bmaforest.tables.reading import table_source
+from bmaforest.tables.table import Table
 
 
 def monitor_files(
@@ -38,7 +39,9 @@ def monitor_files(
 def _count(model: Contents, name: str, path: str | Path, settings: MonitoringSettings) -> Counted:
     source = table_source(path, settings.reading)
     try:
-        counted = count_table(model, name, source.chunks(model.schema), settings)
+        counted = count_table(
+            model, name, map(Table.for_user, source.stream(model.schema)), settings
+        )
     except InputError as error:
         if str(error).startswith(("Cannot read", "Cannot connect")):
             raise

@@ -23,6 +23,7 @@ from bmaforest.settings.shortlist import ShortlistSettings
 from bmaforest.settings.tables import ReadingSettings
 from bmaforest.tables.names import Names
 from bmaforest.tables.reading import table_source
+from bmaforest.tables.table import Table
 from bmaforest.tables.writing import check_format, to_arrow, write_chunks
 
 if TYPE_CHECKING:
@@ -102,7 +103,7 @@ def score_file(
 
     def scored() -> Iterator[tuple[pd.DataFrame, Floats, pd.DataFrame]]:
         nonlocal infinite_rows
-        for chunk in table.chunks(schema, [*needed, *schema.ids]):
+        for chunk in map(Table.for_user, table.stream(schema, [*needed, *schema.ids])):
             for name in ids:
                 Names(chunk.columns).require(name, "--id")
             for start in range(0, max(1, len(chunk)), step):

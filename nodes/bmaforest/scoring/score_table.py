@@ -19,14 +19,13 @@ from bmaforest.scoring.reasons import top_reasons
 from bmaforest.tables.encoder import Encoded
 from bmaforest.tables.names import Names, quoted
 from bmaforest.tables.schema import Target
-from bmaforest.tables.sources.provenance import provenance
+from bmaforest.tables.table import Table
 
 MAX_REASONS = 100
-SHORT_LINE = "S"
 _LETTERS = (columns.UNSEEN_LEVEL, columns.INFINITE_VALUE, columns.OUT_OF_RANGE, columns.NEW_MISSING)
 # Every set of letters, in the order of the binary numbers that their flags spell.
 _SETS = ["".join(parts) for parts in product(*(("", letter) for letter in _LETTERS))]
-_WARNINGS = pd.array([*_SETS, SHORT_LINE], dtype="str")
+_WARNINGS = pd.array(_SETS, dtype="str")
 
 
 def score_table(
@@ -73,8 +72,7 @@ def score_table(
 def _warnings(frame: pd.DataFrame, encoded: Encoded, feed: FeedFaults) -> Any:
     flags = (encoded.unseen, encoded.infinite, feed.out_of_range, feed.newly_missing)
     codes = np.ravel_multi_index(flags, (2,) * len(flags))
-    if short_rows := provenance(frame).get("short_rows"):
-        codes[frame.index.isin(short_rows) & frame.isna().all(axis=1).to_numpy()] = len(_SETS)
+    Table.of(frame).refuse_short_lines()
     return _WARNINGS.take(codes)
 
 

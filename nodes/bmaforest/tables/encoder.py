@@ -18,7 +18,7 @@ from bmaforest.tables.cells.numerals import NULL_KEYS, parse_number
 from bmaforest.tables.cells.values import BadCell, bad_cell, convert, parse_dates, parse_numbers
 from bmaforest.tables.names import Names, find_column, listed, quoted
 from bmaforest.tables.schema import Input, Schema, code_values
-from bmaforest.tables.sources.provenance import provenance
+from bmaforest.tables.table import FileFacts, Table
 
 # Up to this many cells, plain Python is quicker than asking pandas for columns.
 _FEW_CELLS, _LONG = 500, 100_000
@@ -57,12 +57,12 @@ class Encoder:
         self._names = {column.name for column in schema.inputs}
         self._as_decimals = any(column.float32_as_decimal for column in self._inputs)
 
-    def __call__(self, frame: pd.DataFrame) -> Encoded:
-        positions = self._locate(frame)
-        frame = self._as_in_training(frame, positions)
-        decimal = provenance(frame).get("decimal", self._schema.decimal)
+    def __call__(self, rows: Table | pd.DataFrame) -> Encoded:
+        table = Table.of(rows)
+        positions = self._locate(table.frame)
+        frame = self._as_in_training(table, positions)
         few = len(frame) * frame.shape[1] <= _FEW_CELLS and not self._dates
-        values = (self._by_cell if few else self._by_column)(frame, positions, decimal)
+        values = (self._by_cell if few else self._by_column)(frame, positions, table.facts)
 
         is_infinite = np.isinf(values)
         infinite_by_input = {}
@@ -79,11 +79,6 @@ class Encoder:
         return Encoded(x, unseen, infinite, unseen_by_input, infinite_by_input)
 
     def _locate(self, frame: pd.DataFrame) -> list[int]:
-        if not isinstance(frame, pd.DataFrame):
-            raise InputError(
-                f"Expected a pandas DataFrame, not {type(frame).__name__}. "
-                "bmaforest.read_table makes one from a file."
-            )
         names, positions, absent = Names(frame.columns.tolist()), [], []
         for column in self._inputs:
             at = names.find(column.name)
@@ -100,15 +95,15 @@ class Encoder:
             )
         return positions
 
-    def _as_in_training(self, frame: pd.DataFrame, positions: list[int]) -> pd.DataFrame:
+    def _as_in_training(self, table: Table, positions: list[int]) -> pd.DataFrame:
         """Reading converts some cells without knowing the model, which may have met them raw."""
-        frame = rules.with_decimals(frame) if self._as_decimals else frame
-        if not (facts := provenance(frame)):
+        frame = rules.with_decimals(table.frame) if self._as_decimals else table.frame
+        if not (facts := table.facts).from_file:
             return frame
         frame, names = frame.copy(deep=False), frame.columns.tolist()
         for column, at in zip(self._inputs, positions, strict=True):
-            stored_as = facts.get("stored_as", {}).get(names[at])
-            if not column.takes_percent and names[at] in facts.get("percent_columns", ()):
+            stored_as = facts.stored_as.get(names[at])
+            if not column.takes_percent and names[at] in facts.percent_columns:
                 raise InputError(
                     f"Column {quoted(column.name)} has percent signs, which training did "
                     "not. Write it as in training."
@@ -116,7 +111,7 @@ class Encoder:
             if column.storage == "number" and stored_as in ("date", "datetime", "time"):
                 frame.isetitem(at, _sas_numbers(frame.iloc[:, at], stored_as))
             # Models of format version 1 took R's NA for a level.
-            elif facts.get("bare_na") and "NA" in column.levels and not column.missing_words:
+            elif facts.bare_na and "NA" in column.levels and not column.missing_words:
                 frame.isetitem(at, frame.iloc[:, at].astype(object).fillna("NA").array)
         return frame
 
@@ -128,7 +123,8 @@ class Encoder:
         takes = {"takes_percent": column.takes_percent, "takes_letters": column.level == "interval"}
         return partial(rules.cell_number, decimal=decimal, **takes)
 
-    def _by_cell(self, frame: pd.DataFrame, positions: list[int], decimal: DecimalMark) -> Floats:
+    def _by_cell(self, frame: pd.DataFrame, positions: list[int], facts: FileFacts) -> Floats:
+        decimal = facts.decimal or self._schema.decimal
         values = np.empty((len(frame), len(positions)))
         columns = frame.to_numpy(dtype=object).T.tolist()
         for at, position in enumerate(positions):
@@ -140,7 +136,8 @@ class Encoder:
                     raise bad_cell(frame.iloc[:, position], row, str(fault)) from None
         return values
 
-    def _by_column(self, frame: pd.DataFrame, positions: list[int], decimal: DecimalMark) -> Floats:
+    def _by_column(self, frame: pd.DataFrame, positions: list[int], facts: FileFacts) -> Floats:
+        decimal = facts.decimal or self._schema.decimal
         dtypes = frame.dtypes.tolist()
         ready = np.array([rules.is_numeric(dtypes[at]) for at in positions], dtype=np.bool_)
         ready &= np.array(self._is_number, dtype=np.bool_)
@@ -151,16 +148,15 @@ class Encoder:
         for at in np.flatnonzero(~ready).tolist():
             cells = frame.iloc[:, positions[at]]
             if at in self._dates:
-                values[:, at] = self._days(self._inputs[at], cells)
+                values[:, at] = self._days(self._inputs[at], cells, facts)
             else:
                 values[:, at] = convert(cells, self._converter(at, decimal))
         return values
 
-    def _days(self, column: Input, cells: pd.Series) -> Floats:
+    def _days(self, column: Input, cells: pd.Series, facts: FileFacts) -> Floats:
         """What the user stated of a file comes before what training showed."""
-        facts = provenance(cells)
-        order = facts.get("date_orders", {}).get(column.name, column.date_order)
-        century_start = facts.get("century_start", self._schema.century_start)
+        order = facts.date_orders.get(column.name, column.date_order)
+        century_start = facts.century_start or self._schema.century_start
         return np.floor(parse_dates(cells, order, century_start))
 
     def _features(self, values: Floats) -> Floats:
@@ -181,17 +177,18 @@ class Encoder:
         return x
 
 
-def encode(schema: Schema, frame: pd.DataFrame, needed: Integers | None = None) -> Encoded:
+def encode(schema: Schema, rows: Table | pd.DataFrame, needed: Integers | None = None) -> Encoded:
     """Encode the inputs at the `needed` positions (default: all). The others are left missing."""
-    return Encoder(schema, needed)(frame)
+    return Encoder(schema, needed)(rows)
 
 
-def encode_outcomes(schema: Schema, frame: pd.DataFrame) -> tuple[Floats, Floats]:
+def encode_outcomes(schema: Schema, rows: Table | pd.DataFrame) -> tuple[Floats, Floats]:
     """y as in `Dataset.y`, NaN where it is unknown or the column is absent; and the frequencies.
 
     A class that training never saw is an error. Without a frequency column, each row counts once.
     """
-    decimal = provenance(frame).get("decimal", schema.decimal)
+    table = Table.of(rows)
+    frame, decimal = table.frame, table.facts.decimal or schema.decimal
     labels, classes = find_column(frame, schema.target.name), schema.target.classes
     if labels is None:
         y = np.full(len(frame), np.nan)

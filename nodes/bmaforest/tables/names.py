@@ -8,10 +8,11 @@ import pandas as pd
 
 from bmaforest import phrases
 from bmaforest.errors import InputError, did_you_mean
-from bmaforest.tables.sources.provenance import was_read_from_file
 
 # The name of an index that holds the lines of a file, or the rows of a sheet.
 LINE = "line"
+# The name of an index that counts the rows of a file from 0.
+DATA_ROW = "data row"
 
 
 def name_key(name: str) -> str:
@@ -69,7 +70,7 @@ def row_name(cells: pd.Series | pd.DataFrame, position: int) -> str:
     label = cells.index[position : position + 1].tolist()[0]
     if cells.index.name == LINE:
         return f"line {label}"
-    if was_read_from_file(cells) and isinstance(label, int):
+    if cells.index.name == DATA_ROW and isinstance(label, int):
         return f"data row {label + 1}"
     return f"row {position + 1} (index {label!r:.40})"
 

@@ -1,7 +1,7 @@
 """Where a table comes from. Training, `inspect`, `score` and `monitor` know no more than this."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Generator
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -13,6 +13,7 @@ from bmaforest.settings.layers import validated
 from bmaforest.settings.tables import ReadingSettings
 from bmaforest.tables.schema import Schema
 from bmaforest.tables.sources.files import FileSource
+from bmaforest.tables.table import Table
 
 
 class Source(Protocol):
@@ -28,11 +29,11 @@ class Source(Protocol):
     notes: list[str]
     empty_rows: int
 
-    def read(self) -> pd.DataFrame:
+    def load(self) -> Table:
         """The whole table, as numbers, dates and text."""
 
-    def chunks(self, schema: Schema, only: Collection[str] = ()) -> Iterator[pd.DataFrame]:
-        """At least one frame, for `encode`. Columns not named in `only` may be left out."""
+    def stream(self, schema: Schema, only: Collection[str] = ()) -> Generator[Table]:
+        """At least one chunk, for `encode`. Columns not named in `only` may be left out."""
 
 
 def table_source(place: str | os.PathLike[str], reading: ReadingSettings) -> Source:
@@ -58,4 +59,5 @@ def read_table(path: str | os.PathLike[str], **reading: Any) -> pd.DataFrame:
     `date_order`, `century_start` and `missing` override what is worked out from the file.
     `path` may be a database's SQLAlchemy URL, with the keyword `table` or `query`.
     """
-    return table_source(path, validated(ReadingSettings, reading)).read()
+    frame = table_source(path, validated(ReadingSettings, reading)).load().for_user()
+    return frame.rename_axis(None)

@@ -22,7 +22,7 @@ from bmaforest.tables.partitioning import overlap_warnings
 from bmaforest.tables.reading import table_source
 from bmaforest.tables.roles.identifiers import join_groups
 from bmaforest.tables.schema import Schema
-from bmaforest.tables.sources.provenance import provenance
+from bmaforest.tables.table import Table
 
 
 def read_second_file(
@@ -34,14 +34,14 @@ def read_second_file(
     try:
         if is_url(file) and Url(file).table is None:
             raise InputError(f"Name the table at the end of the URL, with {TABLE}=NAME.")
-        frame = table_source(file, reading).read()
+        frame = table_source(file, reading).load().for_user()
         encoded = encode(schema, frame)
         rows = Dataset(schema, encoded.x, *encode_outcomes(schema, frame))
         if not (kept := rows.weight > 0).any():
             raise InputError("The table has no rows of data.")
     except InputError as error:
         raise InputError(f"{flag}: {error}") from error
-    notes = [*provenance(frame).get("notes", ()), *describe_faults(*count_faults(encoded))]
+    notes = [*Table.of(frame).facts.notes, *describe_faults(*count_faults(encoded))]
     return frame.reset_index(drop=True)[kept], rows.take(kept), [f"{flag}: {one}" for one in notes]
 
 

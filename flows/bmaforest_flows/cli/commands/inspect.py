@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     settings, out = flags.settings_from(arguments), arguments.out
     source = table_source(arguments.file, settings.reading)
-    frame = source.read()
+    frame = source.load().for_user()
     if out is not None and source.file is not None and out.exists() and out.samefile(source.file):
         raise InputError(f"The output {out} would replace the table. Give --out another name.")
     columns, notes = inspect_table(frame, settings)

@@ -18,7 +18,7 @@ from bmaforest.tables.cells import values as rules
 from bmaforest.tables.cells.dates import order_evidence
 from bmaforest.tables.names import Names, listed
 from bmaforest.tables.schema import Storage, level_key, number_text
-from bmaforest.tables.sources.provenance import provenance, was_read_from_file
+from bmaforest.tables.table import FileFacts, Table
 
 # A column with this share of numbers or dates is meant to hold nothing else.
 _MOSTLY = 0.9
@@ -65,13 +65,13 @@ class TypedTable:
     """
 
     frame: pd.DataFrame
+    facts: FileFacts
     names: Names
     dtypes: list[Any]
     values: Floats = field(repr=False)
     kinds: list[Kind]
     decimal: DecimalMark
     century_start: int
-    labels: dict[str, str]
     notes: tuple[str, ...]
 
     def cells(self, position: int) -> pd.Series:
@@ -88,10 +88,11 @@ class TypedTable:
         return Levels(codes, [number_text(number) for number in numbers], "number")
 
 
-def type_table(frame: pd.DataFrame, reading: ReadingSettings) -> TypedTable:
+def type_table(rows: Table | pd.DataFrame, reading: ReadingSettings) -> TypedTable:
+    table = Table.of(rows)
+    frame, facts = table.frame, table.facts
     limits.COLUMNS.check(frame.shape[1])
-    facts = provenance(frame)
-    if was_read_from_file(frame):
+    if facts.from_file:
         frame = rules.with_decimals(frame)
     names = Names(frame.columns.tolist())
     names.refuse_duplicates()
@@ -103,20 +104,20 @@ def type_table(frame: pd.DataFrame, reading: ReadingSettings) -> TypedTable:
         values[:, ready] = numbers
 
     others = np.flatnonzero(~ready).tolist()
-    decimal = reading.decimal or facts.get("decimal") or _decimal_mark(frame, others)
+    decimal = reading.decimal or facts.decimal or _decimal_mark(frame, others)
     if (century_start := reading.century_start) == CENTURY_START:
-        century_start = facts.get("century_start", CENTURY_START)
+        century_start = facts.century_start or CENTURY_START
     reading = reading.model_copy(update={"decimal": decimal, "century_start": century_start})
-    percentages = set(facts.get("percent_columns", ()))
+    percentages = set(facts.percent_columns)
     kinds = [Kind("number", has_percent=name in percentages) for name in names.names]
     for position in others:
-        kinds[position], values[:, position] = type_column(frame.iloc[:, position], reading)
+        kinds[position], values[:, position] = type_column(frame.iloc[:, position], reading, facts)
     if (is_infinite := np.isinf(values)).any():
         values = np.where(is_infinite, np.nan, values)
         for position in np.flatnonzero(is_infinite.any(axis=0)).tolist():
             kinds[position] = replace(kinds[position], note="Infinite values in {} are missing.")
-    labels, notes = facts.get("labels", {}), tuple(notes_on(zip(names.names, kinds, strict=True)))
-    return TypedTable(frame, names, dtypes, values, kinds, decimal, century_start, labels, notes)
+    notes = tuple(notes_on(zip(names.names, kinds, strict=True)))
+    return TypedTable(frame, facts, names, dtypes, values, kinds, decimal, century_start, notes)
 
 
 def notes_on(columns: Iterable[tuple[str, Kind]]) -> list[str]:
@@ -131,10 +132,11 @@ def _decimal_mark(frame: pd.DataFrame, positions: list[int]) -> DecimalMark:
     return numerals.decimal_evidence(set(rules.texts_among(cells))) or "."
 
 
-def type_column(cells: pd.Series, reading: ReadingSettings) -> tuple[Kind, Floats]:
+def type_column(
+    cells: pd.Series, reading: ReadingSettings, facts: FileFacts
+) -> tuple[Kind, Floats]:
     """A column whose dtype is not numeric, by what all of its cells hold."""
-    facts = provenance(cells)
-    order = reading.date_order or facts.get("date_orders", {}).get(str(cells.name))
+    order = reading.date_order or facts.date_orders.get(str(cells.name))
     if cells.dtype.kind == "M":
         return Kind("date", date_order=order), rules.parse_dates(cells)
     codes, values = rules.distinct(cells)
@@ -155,7 +157,7 @@ def type_column(cells: pd.Series, reading: ReadingSettings) -> tuple[Kind, Float
             if letters:
                 note = "Lone letters in {} were read as SAS's special missing values."
             numbers = rules.parse_numbers(cells, reading.decimal or ".", takes_letters=letters)
-            is_code = facts.get("stored_as", {}).get(str(cells.name)) == "text"
+            is_code = facts.stored_as.get(str(cells.name)) == "text"
             is_code = is_code and len(texts) > 2 and all(map(str.isdigit, texts))
             # Beside small whole numbers, a letter may be a code like them.
             may_be_code = letters and np.isin(numbers[~np.isnan(numbers)], range(1000)).all()

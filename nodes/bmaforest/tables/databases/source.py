@@ -16,10 +16,10 @@ from bmaforest.tables.cells.values import plain_text
 from bmaforest.tables.databases.columns import Column, joined
 from bmaforest.tables.databases.connections import connect, engine_name, execute
 from bmaforest.tables.databases.table_names import TableName, identifier
-from bmaforest.tables.names import Names, listed, name_key, quoted
+from bmaforest.tables.names import DATA_ROW, Names, listed, name_key, quoted
 from bmaforest.tables.schema import Schema
-from bmaforest.tables.sources.provenance import Provenance, record, stated
 from bmaforest.tables.sources.typed_columns import typed_frame
+from bmaforest.tables.table import FileFacts, Table
 
 # Until it is typed, each cell is a Python object of some 50 bytes.
 BATCH_CELLS = 250_000
@@ -39,7 +39,7 @@ class DatabaseSource:
         self.empty_rows = 0
         self._columns: list[Column] = []
 
-    def read(self) -> pd.DataFrame:
+    def load(self) -> Table:
         batches, cells, size = [], 0, 0
         with closing(self._batches((), ())) as coming:
             for batch in coming:
@@ -49,10 +49,10 @@ class DatabaseSource:
         names = batches[0].schema.names
         Names(names).refuse_duplicates()
         columns = [joined([batch.column(at) for batch in batches]) for at in range(len(names))]
-        return self._frame(pa.table(columns, names=names), stated(self._reading, ()))
+        return self._typed(pa.table(columns, names=names), 0, ())
 
-    def chunks(self, schema: Schema, only: Collection[str] = ()) -> Generator[pd.DataFrame]:
-        facts = stated(self._reading, [it.name for it in schema.inputs if it.storage == "date"])
+    def stream(self, schema: Schema, only: Collection[str] = ()) -> Generator[Table]:
+        dates = [it.name for it in schema.inputs if it.storage == "date"]
         ids, done = set(map(name_key, schema.ids)), 0
         first_types: dict[int, pa.DataType] = {}
         with closing(self._batches(only, ids)) as coming:
@@ -61,13 +61,15 @@ class DatabaseSource:
                 for at in (at for at, name in enumerate(names) if name_key(name) in ids):
                     kind = first_types.setdefault(at, columns[at].type)
                     columns[at] = _id_as(kind, batch.column(at), names[at])
-                rows = pd.RangeIndex(done, done := done + len(batch))
-                yield self._frame(pa.table(columns, names=names), facts).set_axis(rows)
+                yield self._typed(pa.table(columns, names=names), done, dates)
+                done += len(batch)
 
-    def _frame(self, table: pa.Table, facts: Provenance) -> pd.DataFrame:
-        columns = zip(table.column_names, self._columns, strict=True)
+    def _typed(self, cells: pa.Table, first_row: int, dates: Collection[str]) -> Table:
+        columns = zip(cells.column_names, self._columns, strict=True)
         text = [plain_text(name) for name, column in columns if column.is_text]
-        return record(typed_frame(table), facts | {"stored_as": dict.fromkeys(text, "text")})
+        facts = FileFacts(stored_as=dict.fromkeys(text, "text")).as_stated(self._reading, dates)
+        rows = pd.RangeIndex(first_row, first_row + len(cells), name=DATA_ROW)
+        return Table(typed_frame(cells).set_axis(rows), facts)
 
     def _batches(self, only: Collection[str], ids: Collection[str]) -> Generator[pa.RecordBatch]:
         """At least one. `ids` are keys of names."""

@@ -26,7 +26,6 @@ from bmaforest.tables.schema import (
     level_key,
     number_text,
 )
-from bmaforest.tables.sources.provenance import provenance, was_read_from_file
 
 _DIRECTIONS: dict[str | None, Direction] = {None: 0, "increasing": 1, "decreasing": -1}
 # From 2000 to 2040 in Excel's count of days, and from 1900 as yyyymm and yyyymmdd.
@@ -80,7 +79,7 @@ class InputMaker:
         if ranked := [*declared.best_codes, *declared.worst_codes]:
             codes = [*declared.special_codes, *ranked]
             declared = declared.model_copy(update={"special_codes": codes})
-        made, frame = self._make(position, declared), self._table.frame
+        made, facts = self._make(position, declared), self._table.facts
         if ranked:
             made = self._with_ranks(made, position, declared)
         if made.storage == "text":
@@ -89,9 +88,9 @@ class InputMaker:
             made = replace(made, missing_words=tuple(sorted(keys)))
         return replace(
             made,
-            label=self._table.labels.get(made.name, ""),
-            stored_as=provenance(frame).get("stored_as", {}).get(made.name),
-            float32_as_decimal=was_read_from_file(frame),
+            label=facts.labels.get(made.name, ""),
+            stored_as=facts.stored_as.get(made.name),
+            float32_as_decimal=facts.from_file,
         )
 
     def _make(self, position: int, declared: ColumnSettings) -> Input:

@@ -19,7 +19,6 @@ from bmaforest.tables.roles.identifiers import why_free_text
 from bmaforest.tables.roles.inputs import InputMaker
 from bmaforest.tables.roles.leaks import find_leaks
 from bmaforest.tables.schema import Input, Target, number_text
-from bmaforest.tables.sources.provenance import provenance
 
 _MOST_DOUBTS = 20
 _MANY_LEVELS = 1000
@@ -82,12 +81,12 @@ def survey(typed: TypedColumns, sample: Sample | None) -> Survey:
                 faults.append(str(fault))
                 role, reason = "rejected", f"stops training: {fault}"
         level = "nominal" if role == "id" else level
-        label = table.labels.get(name, "")
+        label = table.facts.labels.get(name, "")
         columns.append(Column(name, role, level, missing[position], reason, label=label))
 
     warnings = [*sample.warnings, *_mark_leaks(typed, sample, columns, inputs)] if sample else []
     inputs = {at: made for at, made in inputs.items() if columns[at].role == "input"}
-    notes = (*provenance(typed.frame).get("notes", ()), *table.notes)
+    notes = (*table.facts.notes, *table.notes)
     notes += (*(sample.notes if sample else ()), *islice(_doubts(inputs, maker), _MOST_DOUBTS))
     return Survey(tuple(columns), tuple(inputs.values()), tuple(faults), notes, tuple(warnings))
 

@@ -17,6 +17,7 @@ from bmaforest.tables import limits
 from bmaforest.tables.names import quoted
 from bmaforest.tables.schema import StoredAs, clock_text
 from bmaforest.tables.sources.typed_columns import TypedRows, chunk_rows
+from bmaforest.tables.table import FileFacts
 
 # The names of display formats, without their widths. The first that matches counts.
 _SAS_FORMATS: dict[StoredAs, str] = {
@@ -59,7 +60,7 @@ def data_set_rows(
             frame = read(row_offset=done, row_limit=0 if whole else rows)[0]
             if len(frame) or done == 0:
                 table = pa.table({it: _column(frame[it], stored_as[it], maker) for it in stored_as})
-                yield TypedRows(table, {"labels": labels, "stored_as": stored_as})
+                yield TypedRows(table, FileFacts(labels=labels, stored_as=stored_as))
             if whole or len(frame) < rows:
                 return
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:

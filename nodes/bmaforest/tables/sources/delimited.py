@@ -3,11 +3,8 @@
 import csv
 import io
 import re
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import replace
-from functools import partial
 from itertools import compress, repeat
 from pathlib import Path
 from typing import IO, Any, TextIO
@@ -18,25 +15,22 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from bmaforest.arrays import Integers
-from bmaforest.cores import reading_threads
 from bmaforest.errors import InputError
 from bmaforest.settings.tables import ReadingSettings
 from bmaforest.tables import limits
 from bmaforest.tables.names import quoted
-from bmaforest.tables.sources.plain_text import PlainBlock
-from bmaforest.tables.sources.provenance import Provenance
 from bmaforest.tables.sources.text_rows import (
     FEWEST_HEAD_ROWS,
     HEAD_ROWS,
     Block,
-    Shortcut,
     TextRows,
     head_of,
 )
+from bmaforest.tables.table import FileFacts
 
 # Among all code pages, one accented letter is too little to tell Windows-1252 from its kin.
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-_PIECE, _FOOTER_LINES = 2**20, 30
+_PIECE = 2**20
 # On a tie the earlier wins: commas also stand inside numbers and text.
 _SEPARATORS = "\t;|,"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
@@ -73,22 +67,21 @@ def delimited_rows(
         separator = separator or _find_separator(bare)
 
         names, _, data = bare.partition("\n")
-        facts: Provenance = {"notes": []}
-        facts["bare_na"] = '"' in names and '"' in data and not _BARE_WORD.search(bare)
+        bare_na = '"' in names and '"' in data and not _BARE_WORD.search(bare)
+        notes = []
         if reading.encoding is None and not encoding.lower().startswith(("utf", "ascii")):
-            facts["notes"] = [f"Read the text as {encoding}. --encoding chooses another code page."]
+            notes = [f"Read the text as {encoding}. --encoding chooses another code page."]
         pieces = _Pieces(start, text, separator)
         first = lines, records = pieces.next_records() or (np.arange(0), [])
         head = head_of(zip(lines.tolist(), (_cells(it, separator) for it in records), strict=True))
 
-        def blocks(width: int, shortcut: Shortcut) -> Iterator[Block | PlainBlock]:
+        def blocks(width: int) -> Iterator[Block]:
             piece: tuple[Integers, list[str]] | None = first
             while piece:
-                yield _cut(*piece, width, separator, facts["bare_na"])
-                yield from pieces.plain_blocks(shortcut)
+                yield _cut(*piece, width, separator, bare_na)
                 piece = pieces.next_records()
 
-        yield TextRows(head, blocks, facts, separator)
+        yield TextRows(head, blocks, FileFacts(notes=tuple(notes), bare_na=bare_na), separator)
 
 
 def _sample(stream: IO[bytes], packed: int, whole: bool) -> bytes:
@@ -135,8 +128,6 @@ class _Pieces:
     def __init__(self, start: str, text: TextIO, separator: str) -> None:
         self._piece, self._text, self._separator = start, text, separator
         self._line, self._rest = 1, ""
-        # The piece is this text, and what was read from this position.
-        self._origin = "", 0
 
     def next_records(self) -> tuple[Integers, list[str]] | None:
         """Whole records, each with the number of the line on which it starts."""
@@ -148,7 +139,7 @@ class _Pieces:
             records, self._rest = min(found, key=lambda it: len(it[1]))
             longest = max(records, key=len, default="\n")
             # Arrow's work for each column must be spread over enough rows.
-            self._advance("", max(1, min(64, 2**25 // len(longest))))
+            self._piece = _read(self._text, max(1, min(64, 2**25 // len(longest))))
             if records:
                 starts = np.cumsum([self._line, *map(str.count, records, repeat("\n"))])
                 limits.LINE.check(len(longest), f"Line {starts[records.index(longest)]}")
@@ -159,38 +150,6 @@ class _Pieces:
         if self._rest:
             raise _bad_quote(self._line, "is not closed at the end of its field")
         return None
-
-    def plain_blocks(self, shortcut: Shortcut) -> Iterator[PlainBlock]:
-        """Several pieces are cut at a time. One that is not plain is put back, with the later."""
-        waiting: deque[tuple[str, Future[PlainBlock | None]]] = deque()
-        with ThreadPoolExecutor(threads := reading_threads()) as pool:
-            depth = 1
-            while True:
-                while len(waiting) < depth and (lines := self._all_but_the_last()):
-                    again = partial(self._read_again, *self._origin, len(lines))
-                    waiting.append((lines, pool.submit(shortcut, lines, again)))
-                    self._advance(self._piece[len(lines) :], 1)
-                if not (block := waiting and waiting[0][1].result()):
-                    break
-                yield replace(block, lines=block.lines + self._line)
-                self._line, depth = self._line + len(block.lines), threads + 1
-                waiting.popleft()
-        self._piece = "".join([*(lines for lines, _ in waiting), self._piece])
-
-    def _all_but_the_last(self) -> str:
-        """A piece's last lines wait for the next, since they may be the start of a footer."""
-        end = len(self._piece) * (not self._rest and len(self._piece) < limits.LINE.most)
-        for _ in range(_FOOTER_LINES):
-            end = self._piece.rfind("\n", 0, max(end - 1, 0)) + 1
-        return self._piece[:end] if end > _PIECE / 16 else ""
-
-    def _advance(self, carried: str, more_lines: int) -> None:
-        self._origin = carried, self._text.tell()
-        self._piece = carried + _read(self._text, more_lines)
-
-    def _read_again(self, carried: str, position: int, size: int) -> str:
-        self._text.seek(position)
-        return (carried + self._text.read(max(0, size - len(carried))))[:size]
 
 
 def _records(text: str, separator: str) -> tuple[list[str], str]:

@@ -5,8 +5,9 @@ import os
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Generator, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
@@ -17,17 +18,17 @@ import pyarrow as pa
 from bmaforest.errors import InputError
 from bmaforest.settings.tables import ReadingSettings
 from bmaforest.tables import limits
-from bmaforest.tables.names import Names, listed, name_key, quoted
+from bmaforest.tables.names import DATA_ROW, Names, listed, name_key, quoted
 from bmaforest.tables.schema import Schema
 from bmaforest.tables.sources.data_sets import data_set_rows
 from bmaforest.tables.sources.delimited import delimited_rows
-from bmaforest.tables.sources.frames import chunk_frame, whole_frame
+from bmaforest.tables.sources.frames import chunk_frame, whole_table
 from bmaforest.tables.sources.grid import Grid
 from bmaforest.tables.sources.parquet import files_in, parquet_rows
-from bmaforest.tables.sources.provenance import Provenance, record, stated
 from bmaforest.tables.sources.text_rows import TextRows
 from bmaforest.tables.sources.typed_columns import TypedRows, typed_frame
 from bmaforest.tables.sources.workbooks import sheet_rows
+from bmaforest.tables.table import FileFacts, Table
 
 # A format yields its rows of text once, or typed rows in at least one part. The flag says that
 # all of them are going to be held in memory.
@@ -70,38 +71,38 @@ class FileSource:
         self.notes: list[str] = []
         self.empty_rows = 0
 
-    def read(self) -> pd.DataFrame:
+    def load(self) -> Table:
         tables, size = [], 0
         with self._parts(whole=True) as parts:
             for part in parts:
                 if isinstance(part, TextRows):
                     grid = Grid(part, self._reading)
                     Names(grid.names).refuse_duplicates()
-                    frame, facts = whole_frame(grid, self._reading)
-                    return record(frame, part.facts | facts | stated(self._reading))
+                    table = whole_table(grid, self._reading, part.facts.as_stated(self._reading))
+                    return table.with_frame(table.frame.rename_axis(DATA_ROW))
                 # Bytes are counted as they come: a dictionary can make a small file a huge table.
                 size += part.table.get_total_buffer_size()
                 limits.UNPACKED.check(size / 2**30, "Unpacked, it")
                 tables.append(part.table)
             Names(tables[0].column_names).refuse_duplicates()
             frame = typed_frame(pa.concat_tables(tables, promote_options="permissive"))
-        return record(frame, part.facts | stated(self._reading))
+        return Table(frame.rename_axis(DATA_ROW), part.facts.as_stated(self._reading))
 
-    def chunks(self, schema: Schema, only: Collection[str] = ()) -> Iterator[pd.DataFrame]:
+    def stream(self, schema: Schema, only: Collection[str] = ()) -> Generator[Table]:
         dates = [column.name for column in schema.inputs if column.storage == "date"]
-        given, done = stated(self._reading, dates), 0
+        done = 0
         with self._parts(whole=False) as parts:
             for part in parts:
+                facts = part.facts.as_stated(self._reading, dates)
                 if isinstance(part, TextRows):
-                    yield from self._text_chunks(part, schema, only, part.facts | given)
+                    yield from self._text_chunks(part, schema, only, facts)
                 else:
-                    rows = pd.RangeIndex(done, done := done + len(part.table))
-                    frame = typed_frame(part.table, schema.ids).set_axis(rows)
-                    yield record(frame, part.facts | given)
+                    rows = pd.RangeIndex(done, done := done + len(part.table), name=DATA_ROW)
+                    yield Table(typed_frame(part.table, schema.ids).set_axis(rows), facts)
 
     def _text_chunks(
-        self, rows: TextRows, schema: Schema, only: Collection[str], facts: Provenance
-    ) -> Iterator[pd.DataFrame]:
+        self, rows: TextRows, schema: Schema, only: Collection[str], facts: FileFacts
+    ) -> Iterator[Table]:
         grid = Grid(rows, self._reading, only or [column.name for column in schema.inputs])
         keys, wanted = list(map(name_key, grid.names)), set(map(name_key, only))
         # If a column is absent, the others are needed to suggest which was meant.
@@ -111,10 +112,10 @@ class FileSource:
         numbers = {name_key(it.name) for it in schema.inputs if it.storage == "number"}
         numbers -= {name_key(it.name) for it in schema.inputs if it.storage != "number"}
         numeric = [at for at in positions if keys[at] in numbers]
-        for block in grid.blocks(numeric):
+        for block in grid.blocks(takes_short_lines=False):
             decimal = grid.decimal(schema.decimal) or "."
             frame = chunk_frame(block, grid.names, positions, numeric, decimal)
-            yield record(frame, facts | {"decimal": decimal, "short_rows": list(grid.short_lines)})
+            yield Table(frame, replace(facts, decimal=decimal))
         self.notes, self.empty_rows = grid.notes, grid.empty_rows
 
     @contextmanager

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,22 +15,23 @@ from bmaforest.cores import reading_threads
 from bmaforest.settings.tables import DecimalMark, ReadingSettings
 from bmaforest.tables import limits
 from bmaforest.tables.cells.dates import SECONDS_PER_DAY
-from bmaforest.tables.cells.numerals import MISSING_MARKS
+from bmaforest.tables.cells.numerals import MISSING_MARKS, MISSING_WORDS, NULLS
 from bmaforest.tables.cells.typed_table import Kind, notes_on, type_column
 from bmaforest.tables.cells.values import cell_storage, texts_among
 from bmaforest.tables.names import LINE
 from bmaforest.tables.sources.grid import Grid
-from bmaforest.tables.sources.plain_text import BARE_MISSING, PlainBlock, bare_number
-from bmaforest.tables.sources.provenance import Provenance
 from bmaforest.tables.sources.text_rows import Block
+from bmaforest.tables.table import FileFacts, Table
 
 _FEW_COLUMNS = 100
+_BARE_NUMBER = "^-?(?:0|[1-9][0-9]{{0,14}})(?:[{mark}][0-9]+)?(?:[eE][-+]?[0-9]{{1,2}})?$"
+_BARE_MISSING = sorted(MISSING_WORDS.union(NULLS))
 
 
-def whole_frame(grid: Grid, reading: ReadingSettings) -> tuple[pd.DataFrame, Provenance]:
+def whole_table(grid: Grid, reading: ReadingSettings, facts: FileFacts) -> Table:
     """Every column as numbers, dates or text, by what all of its cells hold."""
-    blocks, rows = [], 0
-    for block in grid.blocks(range(width := len(grid.names))):
+    blocks, rows, width = [], 0, len(grid.names)
+    for block in grid.blocks(takes_short_lines=True):
         limits.CELLS.check(width * (rows := rows + len(block.lines)))
         blocks.append(block)
     reading = reading.model_copy(update={"decimal": grid.decimal()})
@@ -48,23 +50,24 @@ def whole_frame(grid: Grid, reading: ReadingSettings) -> tuple[pd.DataFrame, Pro
             columns[at] = texts
         else:
             values[at] = np.nan
-    lines = np.concatenate([block.lines for block in blocks])
     blocks.clear()
 
     for at, numbers in enumerate(values):
         if at not in columns and not (at in grid.unnamed and np.isnan(numbers).all()):
             columns[at] = _as_integers(numbers) if _are_whole(numbers) else numbers
-    facts: Provenance = {"decimal": reading.decimal} if reading.decimal else {}
-    return frame_of(columns, grid.names), facts | {
-        "notes": [*grid.notes, *notes_on(kinds.items())],
-        "short_rows": np.searchsorted(lines, list(grid.short_lines)).tolist(),
-        "percent_columns": [name for name, kind in kinds.items() if kind.has_percent],
-        "date_orders": {name: kind.date_order for name, kind in kinds.items() if kind.date_order},
-    }
+    facts = replace(
+        facts,
+        decimal=reading.decimal,
+        notes=(*grid.notes, *notes_on(kinds.items())),
+        short_lines=tuple(grid.short_lines),
+        percent_columns=tuple(name for name, kind in kinds.items() if kind.has_percent),
+        date_orders={name: kind.date_order for name, kind in kinds.items() if kind.date_order},
+    )
+    return Table(frame_of(columns, grid.names), facts)
 
 
 def chunk_frame(
-    block: Block | PlainBlock,
+    block: Block,
     names: list[str],
     positions: list[int],
     numeric: list[int],
@@ -74,12 +77,9 @@ def chunk_frame(
 
     Whatever needs judgement is left to the model's schema, so no row depends on its chunk.
     """
-    if isinstance(block, PlainBlock):
-        columns = dict(block.numbers)
-    else:
-        cells = pa.concat_arrays([block.cells[:0], *map(block.column, numeric)])
-        values, is_bare = _bare_numbers(Block(block.lines, cells, len(numeric)), decimal)
-        columns = {at: row for at, row, bare in zip(numeric, values, is_bare, strict=True) if bare}
+    cells = pa.concat_arrays([block.cells[:0], *map(block.column, numeric)])
+    values, is_bare = _bare_numbers(Block(block.lines, cells, len(numeric)), decimal)
+    columns = {at: row for at, row, bare in zip(numeric, values, is_bare, strict=True) if bare}
     columns |= {at: text_column([block.column(at)]) for at in positions if at not in columns}
     return frame_of(columns, names).set_axis(pd.Index(block.lines, name=LINE))
 
@@ -95,20 +95,14 @@ def text_column(parts: Sequence[pa.Array], missing: frozenset[str] = frozenset([
     return pd.array(pc.if_else(pc.is_in(cells, pa.array(missing)), None, cells), dtype="str")
 
 
-def _numbers(
-    blocks: list[Block | PlainBlock], width: int, decimal: DecimalMark
-) -> tuple[Floats, Flags]:
-    """`_bare_numbers` of them all. The blocks let go of theirs."""
+def _numbers(blocks: list[Block], width: int, decimal: DecimalMark) -> tuple[Floats, Flags]:
+    """`_bare_numbers` of them all."""
     ends = np.cumsum([len(block.lines) for block in blocks])
     values = np.zeros((width, ends[-1]))
 
-    def fill(block: Block | PlainBlock, own: Floats) -> Flags:
-        if isinstance(block, Block):
-            own[:], is_bare = _bare_numbers(block, decimal)
-            return is_bare
-        for at in list(block.numbers):
-            own[at] = block.numbers.pop(at)
-        return np.isin(np.arange(width), list(block.texts), invert=True)
+    def fill(block: Block, own: Floats) -> Flags:
+        own[:], is_bare = _bare_numbers(block, decimal)
+        return is_bare
 
     with ThreadPoolExecutor(reading_threads()) as pool:
         return values, np.all([*pool.map(fill, blocks, np.hsplit(values, ends[:-1]))], axis=0)
@@ -116,8 +110,8 @@ def _numbers(
 
 def _bare_numbers(block: Block, decimal: DecimalMark) -> tuple[Floats, Flags]:
     """`parse_number` for the common cells, as (columns, rows); and the columns with no others."""
-    is_number = pc.match_substring_regex(block.cells, f"^{bare_number(decimal)}$")
-    is_known = pc.or_(is_number, pc.is_in(block.cells, pa.array(BARE_MISSING)))
+    is_number = pc.match_substring_regex(block.cells, _BARE_NUMBER.format(mark=decimal))
+    is_known = pc.or_(is_number, pc.is_in(block.cells, pa.array(_BARE_MISSING)))
     is_other, numbers = block.flags(pc.invert(is_known)), pc.if_else(is_number, block.cells, None)
     if decimal == ",":
         numbers = pc.replace_substring(numbers, ",", ".")
@@ -130,7 +124,7 @@ def _typed(texts: pd.Series, reading: ReadingSettings) -> tuple[Kind, Floats] | 
     first = texts_among(texts[:5000].dropna()[:50].tolist())
     if first and all(cell_storage(text) in ("text", "time") for text in first):
         return None
-    kind, values = type_column(texts, reading)
+    kind, values = type_column(texts, reading, FileFacts())
     is_lossless = kind.text is None and kind.storage != "time" and not np.isnan(values).all()
     return (kind, values) if is_lossless else None
 

@@ -1,9 +1,7 @@
 """From rows of text to named columns of data, in blocks."""
 
 import warnings
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import replace
-from functools import partial
+from collections.abc import Collection, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +15,6 @@ from bmaforest.tables import limits
 from bmaforest.tables.cells.numerals import AMBIGUOUS, decimal_evidence
 from bmaforest.tables.names import quoted
 from bmaforest.tables.sources.layout import find_layout
-from bmaforest.tables.sources.plain_text import PlainBlock, PlainCutter
 from bmaforest.tables.sources.text_rows import Block, TextRows, is_blank, run_together, tidied
 
 _MARKED = r"^\D{0,5}[\d'’ ]*([.,]\d{3})*[.,]\d+([eE][-+]?\d+)?\D{0,5}$"
@@ -39,30 +36,21 @@ class Grid:
         self._layout = layout = find_layout(source.head, reading.header, expected)
         self._mark = source.decimal or reading.decimal
         self._ambiguous: dict[str, tuple[int, str]] = {}
-        self._last_filled = self._rows = self._repeats = self.empty_rows = 0
+        self._last_filled = self._rows = self._repeats = self._most_short = self.empty_rows = 0
         self.short_lines: dict[int, int] = {}
-        self.notes = [*source.facts["notes"], *layout.notes]
+        self.notes = [*source.facts.notes, *layout.notes]
         self.unnamed = [at for at, name in enumerate(layout.names) if not name]
         self.names = [name or f"column_{at + 1}" for at, name in enumerate(layout.names)]
 
-    def blocks(self, numeric: Collection[int]) -> Iterator[Block | PlainBlock]:
-        """At least one, which is empty if the table has no data. `numeric` may come as numbers."""
-        source, width = self._source, self._layout.width
-        if self._reading.missing or width > len(self.names):
-            numeric = ()
-        bare_na = source.facts.get("bare_na", False)
-        cutter = PlainCutter(self._layout.early, width, numeric, source.separator or "", bare_na)
+    def blocks(self, *, takes_short_lines: bool) -> Iterator[Block]:
+        """At least one, which is empty if the table has no data.
+
+        Training can do without a rare short line. Scoring cannot, since somebody waits for it.
+        """
+        width, self._most_short = self._layout.width, _MOST_SHORT_LINES * takes_short_lines
         # Remarks are held back: they are a footer only if no data follow.
         held: list[Block] = []
-        for block in source.blocks(width, partial(self._plain, cutter)):
-            if isinstance(block, PlainBlock):
-                yield from map(self._checked, held)
-                held, last_line, self._last_filled = [], block.lines[-1], block.lines[-1]
-                self._rows += len(block.lines)
-                if self._mark is None:
-                    self._seek_mark(_words_of(block))
-                yield block
-                continue
+        for block in self._source.blocks(width):
             end = len((block := self._filled_rows(block)).lines)
             while end and self._layout.is_remark(block.row(end - 1), block.row(max(0, end - 2))):
                 end -= 1
@@ -102,29 +90,14 @@ class Grid:
             self._mark = usual or "."
         return self._mark or usual
 
-    def _plain(self, cutter: PlainCutter, text: str, again: Callable[[], str]) -> PlainBlock | None:
-        """None if a row may be empty, totals or the names again, or a cell may be too long."""
-        if not (block := cutter.cut(text, again, self._mark)):
-            return None
-        words = _words_of(block)
-        if (pc.max(pc.binary_length(words.cells)).as_py() or 0) > limits.CELL.most:
-            return None
-        words = tidied(words)
-        is_empty = words.flags(pc.equal(words.cells, "")).all(axis=0)
-        for numbers in block.numbers.values():
-            is_empty &= np.isnan(numbers)
-        if is_empty.any() or self._suspects(words, min(block.texts, default=0)).any():
-            return None
-        return replace(block, texts={at: words.column(i) for i, at in enumerate(block.texts)})
-
-    def _suspects(self, block: Block, first: int = 0) -> Flags:
-        """Rows that may be totals, or the names again. `first` is the block's first column."""
+    def _suspects(self, block: Block) -> Flags:
+        """Rows that may be totals, or the names again."""
         is_suspect = np.zeros(len(block.lines), np.bool_)
         if b"total" in run_together(block.cells).lower():
             says_total = pc.match_substring(pc.ascii_lower(block.cells), "total")
             is_suspect |= block.flags(says_total).any(axis=0)
-        if block.width and any(cell[:1].isalpha() for cell in self._layout.header):
-            name = "".join(self._layout.header[first : first + 1])
+        if any(cell[:1].isalpha() for cell in self._layout.header):
+            name = self._layout.header[0]
             is_suspect |= np.asarray(pc.equal(block.column(0), name).fill_null(False))
         return is_suspect
 
@@ -154,7 +127,7 @@ class Grid:
         """Nothing tells which field a short line has lost, so none of its cells is trusted."""
         for line in block.lines[np.isin(block.lines, list(block.ragged))].tolist():
             self.short_lines[line] = fields = len(block.ragged[line])
-            if len(self.short_lines) > _MOST_SHORT_LINES or not 0.5 < fields / block.width < 1:
+            if len(self.short_lines) > self._most_short or not 0.5 < fields / block.width < 1:
                 raise self._ragged(line, fields)
         for spare in range(len(self.names), block.width):
             if (at := pc.index(pc.not_equal(block.column(spare), ""), True).as_py()) >= 0:
@@ -199,8 +172,3 @@ class Grid:
             f"{counted(len(self.names), 'column')}. Mend or remove the line, or give "
             "--separator; a value that holds the separator needs quotes."
         )
-
-
-def _words_of(block: PlainBlock) -> Block:
-    cells = pa.concat_arrays([pa.array([], pa.string()), *block.texts.values()])
-    return Block(block.lines, cells, len(block.texts))

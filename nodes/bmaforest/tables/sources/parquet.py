@@ -13,6 +13,7 @@ from bmaforest.settings.tables import ReadingSettings
 from bmaforest.tables import limits
 from bmaforest.tables.names import quoted
 from bmaforest.tables.sources.typed_columns import TypedRows, chunk_rows, typed_frame
+from bmaforest.tables.table import FileFacts
 
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
@@ -41,7 +42,7 @@ def parquet_rows(path: Path, reading: ReadingSettings, whole: bool) -> Iterator[
                 for name, value in keys:
                     cell = pa.scalar(unquote(value).replace(_NULL_PARTITION, ""))
                     table = table.append_column(unquote(name), pa.repeat(cell, len(table)))
-                yield TypedRows(table, {})
+                yield TypedRows(table, FileFacts())
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError) as error:
         raise InputError(f"It is damaged Parquet ({quoted(error)}). Export it again.") from None
 

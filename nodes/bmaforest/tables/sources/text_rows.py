@@ -12,12 +12,9 @@ from bmaforest.arrays import Flags, Integers
 from bmaforest.settings.tables import DecimalMark
 from bmaforest.tables import limits
 from bmaforest.tables.cells.values import plain_text
-from bmaforest.tables.sources.plain_text import PlainBlock
-from bmaforest.tables.sources.provenance import Provenance
+from bmaforest.tables.table import FileFacts
 
 Row: TypeAlias = tuple[int, list[str]]
-# From some whole lines, and a way to read them again. It numbers them from 0.
-Shortcut: TypeAlias = Callable[[str, Callable[[], str]], PlainBlock | None]
 
 # Cut from both ends of a cell. Fixed-width exports pad with NUL, DOS ends a file with ^Z, and
 # files that were joined bring their byte-order marks along.
@@ -66,11 +63,11 @@ class Block:
 
 @dataclass(frozen=True)
 class TextRows:
-    """`blocks` gives all rows, cut to a width or by a shortcut. A sheet knows its `decimal`."""
+    """`blocks` gives all rows, cut to a width. A sheet knows its `decimal`."""
 
     head: list[Row]
-    blocks: Callable[[int, Shortcut], Iterator[Block | PlainBlock]]
-    facts: Provenance
+    blocks: Callable[[int], Iterator[Block]]
+    facts: FileFacts
     separator: str | None = None
     decimal: DecimalMark | None = None
 

@@ -11,8 +11,8 @@ from bmaforest.tables import limits
 from bmaforest.tables.cells.values import cell_text, plain_text
 from bmaforest.tables.names import name_key, quoted
 from bmaforest.tables.sources.frames import frame_of, text_column
-from bmaforest.tables.sources.provenance import Provenance
 from bmaforest.tables.sources.text_rows import tidy
+from bmaforest.tables.table import FileFacts
 
 _CHUNK_CELLS = 1_000_000
 _UNNAMED_INDEX = "__index_level_"
@@ -20,7 +20,7 @@ _UNNAMED_INDEX = "__index_level_"
 
 class TypedRows(NamedTuple):
     table: pa.Table
-    facts: Provenance
+    facts: FileFacts
 
 
 def chunk_rows(cells: int, columns: int, packed: int, whole: bool) -> int:

@@ -21,6 +21,7 @@ from bmaforest.tables.cells.values import cell_number, cell_text
 from bmaforest.tables.names import listed, quoted
 from bmaforest.tables.schema import number_text
 from bmaforest.tables.sources.text_rows import Block, TextRows, head_of
+from bmaforest.tables.table import FileFacts
 
 _CELL = rb'<(?:\w+:)?c\s[^>]*?\br="([A-Z]{1,3})([0-9]{1,9})"'
 _FILLED_CELL = re.compile(_CELL + rb"[^>]*(?<!/)>")
@@ -63,14 +64,14 @@ def sheet_rows(path: Path, reading: ReadingSettings, whole: bool) -> Iterator[Te
     if not told and (cell := min(filter(re.compile(AMBIGUOUS).match, texts), default="")):
         notes.append(f"Text such as {quoted(cell)} was read with a decimal point: see --decimal.")
 
-    def blocks(width: int, _: object) -> Iterator[Block]:
+    def blocks(width: int) -> Iterator[Block]:
         for at in range(0, len(rows), step := 1 + _BLOCK_CELLS // width):
             part = rows[at : at + step]
             cells = [_spelt(cell, decimal) for column in zip(*part, strict=True) for cell in column]
             yield Block(top + at + 1 + np.arange(len(part)), pa.array(cells), width)
 
     head = head_of(enumerate(([_spelt(cell, decimal) for cell in row] for row in rows), top + 1))
-    yield TextRows(head, blocks, {"notes": notes}, decimal=decimal)
+    yield TextRows(head, blocks, FileFacts(notes=tuple(notes)), decimal=decimal)
 
 
 def _open(path: Path) -> CalamineWorkbook:
