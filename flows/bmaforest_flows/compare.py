@@ -4,7 +4,7 @@ from typing import Any
 
 from bmaforest.evaluation.contenders import comparison_settings
 from bmaforest.settings import Settings
-from bmaforest.settings.training import Preset
+from bmaforest.settings.presets import PresetName
 from bmaforest_flows.pipeline.comparison import compare_and_publish
 from bmaforest_flows.pipeline.forms import form_flow, layers
 from bmaforest_flows.pipeline.jobs import check_comparing, job_from_file
@@ -21,7 +21,7 @@ def compare(
     settings: dict[str, Any] | Settings = _DEFAULTS,
     out: str | None = None,
     config: str | None = None,
-    presets: list[Preset] | None = None,
+    presets: list[PresetName] | None = None,
     id: list[str] | None = None,
     drop: list[str] | None = None,
     seed: int | None = None,

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from bmaforest.settings import Settings, make_settings
-from bmaforest.settings.training import Preset
+from bmaforest.settings.presets import PresetName
 from bmaforest_flows.pipeline.forms import form_flow, layers
 from bmaforest_flows.pipeline.jobs import job_from_file
 from bmaforest_flows.pipeline.secrets import with_secret
@@ -21,7 +21,7 @@ def train(
     settings: dict[str, Any] | Settings = _DEFAULTS,
     out: str | None = None,
     config: str | None = None,
-    preset: Preset | None = None,
+    preset: PresetName | None = None,
     id: list[str] | None = None,
     drop: list[str] | None = None,
     seed: int | None = None,

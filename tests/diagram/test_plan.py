@@ -5,7 +5,7 @@ from sklearn.metrics import roc_auc_score
 
 from bmaforest.diagram.partition import partition
 from bmaforest.diagram.plan import make_plan
-from bmaforest.presets.paper.words import plan_in_words
+from bmaforest.reporting.methods.paper import plan_in_words
 from bmaforest.training.pipeline import fit_here
 from bmaforest.training.summary import summarise
 from made_up import TASKS, dataset, table, trained
@@ -56,7 +56,19 @@ def test_a_given_setting_wins_under_either_defaults():
     assert plan(table(), shrinkage=0).shrinkage == 0
     assert plan(table(), **STORED, shrinkage=3).shrinkage == 3
     assert plan(table(), **STORED, defaults="adaptive").on_bag
-    assert not plan(table(), variables=[["age"]]).is_adaptive
+
+
+def test_only_defaults_switches_to_the_published_method():
+    sizes = {"max_variables": 4, "depth": 6, "leaf_size": 5}
+    assert plan(table(), **sizes).is_adaptive
+    assert plan(table(), variables=[["age"]]).is_adaptive
+    assert not plan(table(), defaults="published").is_adaptive
+
+
+def test_the_second_release_s_auto_keeps_the_method_that_it_gave():
+    assert plan(table(), defaults="auto", depth=6).is_adaptive
+    assert not plan(table(), defaults="auto", max_variables=4, depth=6, leaf_size=5).is_adaptive
+    assert not plan(table(), defaults="auto", variables=[["age"]]).is_adaptive
 
 
 def test_the_choices_follow_the_table_and_the_number_of_trees():

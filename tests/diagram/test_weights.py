@@ -80,7 +80,7 @@ def test_rank_oob_grows_on_the_bag_and_ranks_on_the_other_training_rows():
 def test_a_poor_surrogate_is_flagged():
     frame = table("regression")
     frame["y"] = 10 * (frame["age"] // 4 % 2) + frame["noise"]
-    paper = {"variables": [["age"], ["income"]], "max_hidden": 1}
+    paper = {"defaults": "published", "variables": [["age"], ["income"]], "max_hidden": 1}
     fit = fit_here(*dataset(frame, paper=paper, keep=["age"]))
     assert [match.is_poor for match in fit.details.surrogates] == [True, False]
     assert fit.warnings[0].startswith("Poor surrogate for tree 1:")

@@ -10,7 +10,7 @@ from scipy import stats
 from bmaforest.evaluation.promotion import judge, paired_interval, row_fingerprints
 from made_up import table, trained
 
-WEAK = {"weighting": "equal", "paper": {"variables": [["age"]]}}
+WEAK = {"weighting": "equal", "paper": {"defaults": "published", "variables": [["age"]]}}
 SUBSETS = [["income", "debt", "job"], ["age", "debt", "job"], ["income", "debt", "age"]]
 STRONG = {"weighting": "equal", "paper": {"variables": SUBSETS, "prune_on": "squared-error"}}
 

@@ -1,9 +1,11 @@
-"""A preset that the package has never heard of, and that gets everything from the registry."""
+"""A method that the package has never heard of gets the report, exports and monitoring."""
 
 import json
 import subprocess
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -17,11 +19,12 @@ from bmaforest.model.forest import Forest
 from bmaforest.model.link import Link
 from bmaforest.monitoring.periods import monitor
 from bmaforest.presets.method import Method
-from bmaforest.presets.preset import Preset
-from bmaforest.presets.registry import PRESETS
+from bmaforest.presets.registry import method_of
+from bmaforest.reporting import methods
 from bmaforest.reporting.artefacts import write_branch_artefacts, write_run_artefacts
 from bmaforest.reporting.page import write_report
 from bmaforest.settings import Settings, make_settings
+from bmaforest.settings.presets import PRESETS, PresetName, WeightingName
 from bmaforest.training.summary import summarise
 from made_up import table, trained, tree_from
 
@@ -44,7 +47,7 @@ def grow(data, features, settings):
 def weigh(data, batches, _, settings):
     trees = tuple(tree for batch in batches for tree in batch)
     forest = Forest(trees, np.full(2, 0.5), np.zeros(1), Link("probability"))
-    return Fit({"halves": forest}, "halves", Medians([tree.threshold[0] for tree in trees]))
+    return Fit({"equal": forest}, "equal", Medians([tree.threshold[0] for tree in trees]))
 
 
 class Stumps(Method[Medians]):
@@ -52,17 +55,17 @@ class Stumps(Method[Medians]):
         stages = Stages(2, lambda data, _: data, lambda _, branches, __: branches, grow, weigh)
         return wire(runner, stages, data, settings)
 
-    def tree_figures(self, run, tree):
-        return {"median": run.fit.details.cuts[tree]}
-
-
-STUMPS = Preset("stumps", "Two stumps, cut at medians.", ("halves",), Stumps)
+    def tree_figures(self, fit, tree):
+        return {"median": fit.details.cuts[tree]}
 
 
 @pytest.fixture
 def run(monkeypatch):
-    monkeypatch.setitem(PRESETS, STUMPS.name, STUMPS)
-    return trained(table(), preset="stumps", report={"challengers": False})
+    """The stumps take the place of the paper's method, and have no exhibits."""
+    module = SimpleNamespace(METHOD=Stumps())
+    monkeypatch.setitem(sys.modules, "bmaforest.presets.paper.method", module)
+    monkeypatch.delitem(methods._EXHIBITS, "paper")
+    return trained(table(), weighting="equal", report={"challengers": False})
 
 
 def test_it_trains_and_is_saved(run, tmp_path):
@@ -80,7 +83,7 @@ def test_it_gets_the_report_and_the_artefacts(run, tmp_path):
     write_report(run, train_challengers(run), tmp_path / "report.html")
     write_run_artefacts(run, tmp_path)
     write_branch_artefacts(run, 0, tmp_path / "branch")
-    assert STUMPS.description in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "Weights" in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "income ≤" in (tmp_path / "branch/rules.txt").read_text(encoding="utf-8")
 
 
@@ -91,16 +94,17 @@ def test_it_gets_sql_and_monitoring(run):
     assert [period.status for period in found.periods] == ["ok", "breach"]
 
 
-def test_the_settings_the_forms_and_the_estimators_offer_it(run, monkeypatch):
-    assert "stumps" in Settings.model_json_schema()["properties"]["preset"]["enum"]
-    with pytest.raises(InputError, match="preset stumps has no weighting 'sbc'; choose halves"):
-        make_settings({"preset": "stumps", "weighting": "sbc"})
+def test_the_estimators_offer_it(run):
     frame = table()
-    forest = BMAForestClassifier("stumps").fit(frame.drop(columns="y"), frame["y"])
+    forest = BMAForestClassifier().fit(frame.drop(columns="y"), frame["y"])
     assert forest.details_.cuts == [frame["income"].median(), frame["age"].median()]
-    monkeypatch.setitem(PRESETS, STUMPS.name, replace(STUMPS, most_trees=2))
-    with pytest.raises(InputError, match="at most 2 trees"):
-        make_settings({"preset": "stumps", "trees": 3})
+
+
+def test_every_preset_that_the_settings_name_has_a_method():
+    assert list(PRESETS) == list(get_args(PresetName))
+    weightings = {name for preset in PRESETS.values() for name in preset.weightings}
+    assert weightings == set(get_args(WeightingName))
+    assert all(isinstance(method_of(Settings(preset=name)), Method) for name in PRESETS)
 
 
 def test_an_unregistered_preset_is_refused_by_name():
@@ -108,8 +112,8 @@ def test_an_unregistered_preset_is_refused_by_name():
         make_settings({"preset": "stumps"})
 
 
-def test_declaring_the_presets_loads_none_of_their_libraries():
-    code = "import sys, bmaforest.presets.registry; print(*sys.modules)"
+def test_the_settings_load_none_of_the_presets_libraries():
+    code = "import sys, bmaforest.settings; print(*sys.modules)"
     imported = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
-    assert "bmaforest.presets.paper" in imported
+    assert "bmaforest.presets" not in imported
     assert not imported & {"numpy", "pandas", "sklearn", "numba", "torch"}

@@ -34,5 +34,10 @@ def run_with_odd_names(task):
     frame = table(task, 1000).rename(columns={"income": SCRIPT, "debt": MATHS, "age": FORMULA})
     frame["job"] = frame["job"].replace({"Sales": IMAGE, "Self": "{{ 7 * 7 }}"})
     frame["y"] = frame["y"].replace({"middle": "</svg>"}) if task == "multiclass" else frame["y"]
-    paper = {"max_hidden": 2, "restarts": 1, "variables": [[SCRIPT, MATHS, FORMULA, "job"]] * 2}
+    paper = {
+        "max_hidden": 2,
+        "restarts": 1,
+        "defaults": "published",
+        "variables": [[SCRIPT, MATHS, FORMULA, "job"]] * 2,
+    }
     return trained(frame, paper=paper, report={"segment": "job"})

@@ -83,7 +83,15 @@ def test_the_printed_parts_of_a_compact_forest_add_up_to_its_prediction(tmp_path
 
 def test_the_surrogate_can_be_rebuilt_from_its_files(tmp_path):
     frame = table()
-    run = trained(frame, paper={"variables": [["age", "noise"]], "max_hidden": 2, "restarts": 1})
+    run = trained(
+        frame,
+        paper={
+            "defaults": "published",
+            "variables": [["age", "noise"]],
+            "max_hidden": 2,
+            "restarts": 1,
+        },
+    )
     write_branch_artefacts(run, 0, tmp_path)
     hidden = pd.read_csv(tmp_path / "surrogate_weights.csv", index_col="input")
     output = pd.read_csv(tmp_path / "surrogate_output_weights.csv").iloc[0]
@@ -145,7 +153,9 @@ def test_a_multiclass_score_can_be_worked_out_from_the_printed_rules(tmp_path):
 
 
 def test_the_weights_lead_their_table_and_used_inputs_are_told_from_offered_ones(tmp_path):
-    run = quick(table(), paper={"variables": [["debt", "noise"]] * 2, "depth": 1})
+    run = quick(
+        table(), paper={"defaults": "published", "variables": [["debt", "noise"]] * 2, "depth": 1}
+    )
     write_run_artefacts(run, tmp_path)
     weights = pd.read_csv(tmp_path / "weights.csv")
     assert list(weights)[:2] == ["tree", "weight"]

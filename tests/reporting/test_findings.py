@@ -60,7 +60,11 @@ def test_weighting_is_said_to_help_when_one_tree_is_far_better():
 
 
 def test_weighting_is_said_to_hurt_when_it_does():
-    paper = {"variables": [["income"], ["job"], ["debt"], ["age"]], "base": 2.7}
+    paper = {
+        "defaults": "published",
+        "variables": [["income"], ["job"], ["debt"], ["age"]],
+        "base": 2.7,
+    }
     run = quick(table(rows=3000), paper=paper)
     assert findings(run).weighting.startswith("Weighting hurt.")
     assert "ROC index by −" in warnings(run)["A plain average does better."]
@@ -68,7 +72,11 @@ def test_weighting_is_said_to_hurt_when_it_does():
 
 
 def test_a_better_challenger_and_its_cap_are_told():
-    run = quick(table(rows=1000), paper={"variables": [["age"]]}, report={"challenger_rows": 400})
+    run = quick(
+        table(rows=1000),
+        paper={"defaults": "published", "variables": [["age"]]},
+        report={"challenger_rows": 400},
+    )
     found = gather_findings(run, train_challengers(run))
     assert "worse than random forest, gradient boosting and logistic" in found.against_challengers
     assert "400 of the 800 rows" in found.against_challengers
@@ -103,7 +111,7 @@ def test_few_events_no_skill_and_no_test_rows_are_warned_of():
 
 
 def test_coarse_scores_are_warned_of():
-    stump = {"variables": [["debt"]], "depth": 1}
+    stump = {"defaults": "published", "variables": [["debt"]], "depth": 1}
     assert "Coarse scores." in warnings(quick(table(), paper=stump))
 
 
@@ -204,7 +212,9 @@ def test_faulty_settings_are_refused_before_training(report, message):
 
 def test_importance_of_one_tree_is_the_root_of_scikit_learns():
     frame = table("regression", 20_000)[["income", "age", "y"]]
-    run = quick(frame, paper={"variables": [["income", "age"]], "depth": 2})
+    run = quick(
+        frame, paper={"defaults": "published", "variables": [["income", "age"]], "depth": 2}
+    )
     assert run.fit.forest.trees[0].leaf_count == 4
     training = run.intake.data.take(~run.fit.validation)
     shares = DecisionTreeRegressor(max_depth=2).fit(training.x, training.y).feature_importances_

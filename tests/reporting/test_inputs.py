@@ -14,7 +14,11 @@ from bmaforest.reporting.page import write_report
 from made_up import table, trained
 from reporting.runs import quick, words_of
 
-EVERY_INPUT = {"variables": [["income", "age", "job", "debt"]], "prune_on": "squared-error"}
+EVERY_INPUT = {
+    "defaults": "published",
+    "variables": [["income", "age", "job", "debt"]],
+    "prune_on": "squared-error",
+}
 
 
 def profiles(run):

@@ -163,7 +163,9 @@ def test_weights_and_repeated_rows_are_described(tmp_path):
 
 def test_a_forest_lists_reasons_only_if_it_was_given_wording(tmp_path):
     columns = {"debt": {"reason_code": "07", "reason_text": "Debts are high"}}
-    run = quick(table(), columns=columns, paper={"variables": [["debt", "job"]]})
+    run = quick(
+        table(), columns=columns, paper={"defaults": "published", "variables": [["debt", "job"]]}
+    )
     assert "Code Wording Given for 07 Debts are high debt" in written(run, tmp_path)
     assert "Reasons" not in written(paper_run("binary"), tmp_path)
 

@@ -35,7 +35,7 @@ def test_a_partition_column_gives_the_three_partitions(method, tmp_path):
         rows = frame[frame["part"] == word]
         expected = roc_auc_score(rows["y"], run.model.score(rows)["P_y1"])
         assert run.scoring.metrics[run.fit.weighting][name]["auc"] == pytest.approx(expected)
-    bag = run.own_rows(method_of(run.settings).bag(run, 0))
+    bag = run.own_rows(method_of(run.settings).bag(run.fit, 0))
     assert run.scoring.partitions["train"][bag].all()
     write_run_artefacts(run, tmp_path)
     listed = pd.read_csv(tmp_path / "bags.csv").query("tree_1 == 1")["row"] - 1

@@ -73,7 +73,11 @@ def test_particulars(reference):
 @pytest.mark.slow
 def test_scoring_files(reference, tmp_path):
     files, out = reference / "files", tmp_path / "scores.csv"
-    paper = {"variables": [["JOB", "REASON", "DEBTINC"]], "prune_on": "squared-error"}
+    paper = {
+        "defaults": "published",
+        "variables": [["JOB", "REASON", "DEBTINC"]],
+        "prune_on": "squared-error",
+    }
     settings = make_settings({"target": "BAD", "paper": paper})
     model = train_here("hmeq", take_in(read_table(files / "hmeq.csv"), settings), settings).model
     counts = score_file(model, files / "hmeq_no_target_blank_rows.csv", out)

@@ -67,7 +67,7 @@ def test_no_inferred_outcome_counts_in_any_figure(book, preset):
     assert run.fit.out_of_bag is None or len(run.fit.out_of_bag) == seen
     assert not [name for name in run.fit.figures if "loss" in name]
     assert run.model.baseline.scores[-1].results.observed == pytest.approx(test["y"].mean())
-    if (bag := method_of(run.settings).bag(run, 0)) is not None:
+    if (bag := method_of(run.settings).bag(run.fit, 0)) is not None:
         assert 0 < len(run.own_rows(bag)) < seen
 
 

@@ -11,7 +11,6 @@ from pathlib import Path
 from threading import current_thread, main_thread
 from typing import Any
 
-from bmaforest.presets.registry import preset_of
 from bmaforest_flows.cli.progress import Progress
 from bmaforest_flows.pipeline.jobs import Job
 from bmaforest_flows.running import handover
@@ -40,13 +39,14 @@ def run_flow(entrypoint: str, parameters: Mapping[str, Any], prepared: Any = Non
 
             wait_for_api = stack.enter_context(prefect_api())
 
+            from bmaforest.presets.registry import method_of
             from bmaforest_flows.running.history import cancel_if_interrupted
             from bmaforest_flows.tracking.store import open_store
 
             flow = getattr(import_module(f"bmaforest_flows.{module}"), name)
             open_store()
             if isinstance(prepared, Job):
-                for library in preset_of(prepared.settings).libraries(prepared.settings):
+                for library in method_of(prepared.settings).libraries(prepared.settings):
                     import_module(library)
         stack.enter_context(_connected(wait_for_api()))
         stack.callback(handover.prepared.reset, handover.prepared.set(prepared))

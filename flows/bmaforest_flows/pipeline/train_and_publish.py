@@ -14,7 +14,7 @@ from mlflow.entities import LoggedModel
 from bmaforest.evaluation.challengers import Challengers, train_challengers
 from bmaforest.evaluation.summary import held_out_summary
 from bmaforest.model.link import matching_cutoff
-from bmaforest.presets.registry import method_of
+from bmaforest.reporting.methods import method_files
 from bmaforest.reporting.page import write_report
 from bmaforest.training import pipeline as training
 from bmaforest.training.record import TrainingRun
@@ -167,7 +167,7 @@ def _write(
 ) -> None:
     run.model.save(folder / MODEL_FILE)
     write_json(summary, folder / SUMMARY_FILE)
-    for name, content in method_of(run.settings).files(run).items():
+    for name, content in method_files(run).items():
         (folder / name).write_bytes(content)
     write_settings(run.settings, folder)
     write_report(run, challengers, folder / REPORT_FILE, opening)

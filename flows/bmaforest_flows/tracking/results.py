@@ -9,8 +9,8 @@ import tomli_w
 from mlflow.entities import LoggedModel
 
 from bmaforest.evaluation.promotion import row_fingerprints
-from bmaforest.presets.registry import method_of
 from bmaforest.reporting.artefacts import write_branch_artefacts, write_run_artefacts
+from bmaforest.reporting.methods import branch_exhibits
 from bmaforest.settings import Settings
 from bmaforest.tables.intake import Intake
 from bmaforest.training.record import TrainingRun
@@ -103,6 +103,6 @@ def _log_branch(tracker: Tracker, run: TrainingRun, index: int, figures: dict[st
         numbers = {name: v for name, v in figures.items() if isinstance(v, int | float | None)}
         child.log_params({name: v for name, v in figures.items() if name not in numbers})
         child.log_metrics(numbers)
-        child.log_series(method_of(run.settings).branch_exhibits(run, index).curves)
+        child.log_series(branch_exhibits(run, index).curves)
         write_branch_artefacts(run, index, Path(folder))
         child.log_folder(Path(folder))

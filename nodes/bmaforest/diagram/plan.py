@@ -55,7 +55,8 @@ def tree_count(settings: Settings) -> int:
 
 def make_plan(partition: Partition, settings: Settings) -> Plan:
     paper = settings.paper
-    usual = _adaptive(partition, settings) if paper.is_adaptive else _published(partition.training)
+    is_adaptive = paper.defaults == "adaptive"
+    usual = _adaptive(partition, settings) if is_adaptive else _published(partition.training)
     on_bag = usual.on_bag if paper.grow_on == "auto" else paper.grow_on == "bag"
     has_classes = bool(partition.training.schema.target.classes)
     prune_on = usual.prune_on if paper.prune_on == "auto" else paper.prune_on

@@ -13,8 +13,8 @@ from bmaforest.arrays import Floats
 from bmaforest.errors import InputError
 from bmaforest.estimators.base import ForestEstimator
 from bmaforest.model.description import describe
-from bmaforest.presets.registry import PRESETS
 from bmaforest.settings import Settings
+from bmaforest.settings.presets import PRESETS
 from bmaforest.tables.cells.values import cell_text
 from bmaforest.tables.limits import MAX_CLASSES
 from bmaforest.tables.names import listed

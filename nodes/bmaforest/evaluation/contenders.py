@@ -5,8 +5,8 @@ from typing import Any
 
 from bmaforest.errors import InputError
 from bmaforest.model.card import Scaling
-from bmaforest.presets.registry import PRESETS, preset_of
 from bmaforest.settings import Settings, make_settings
+from bmaforest.settings.presets import PRESETS, preset_of
 from bmaforest.tables.intake import Intake
 from bmaforest.training.decisions import passing_cutoff
 from bmaforest.training.pipeline import check_intake

@@ -15,8 +15,8 @@ from bmaforest.errors import InputError
 from bmaforest.evaluation.contenders import contenders
 from bmaforest.evaluation.folds import folds_of
 from bmaforest.evaluation.promotion import paired_interval
-from bmaforest.presets.registry import preset_of
 from bmaforest.settings import Settings
+from bmaforest.settings.presets import preset_of
 from bmaforest.statistics import metrics
 from bmaforest.statistics.priors import row_factors
 from bmaforest.tables.dataset import Dataset

@@ -1,22 +1,21 @@
-"""What a preset does: its checks, its wiring, and what it shows of its workings."""
+"""What a preset does: its checks and its wiring. `reporting.methods` shows its workings."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
 from typing import Any, Generic, TypeVar
 
 from bmaforest.arrays import Flags, Integers
 from bmaforest.diagram.fit import Fit
 from bmaforest.diagram.wiring import Pending, Runner
-from bmaforest.reporting.pages.sheets import Exhibits
 from bmaforest.settings import Settings
 from bmaforest.tables.dataset import Dataset
-from bmaforest.training.record import TrainingRun
 
 Details = TypeVar("Details")
 
 
 class Method(ABC, Generic[Details]):
     """Only `wire` must be written. `Details` is the type of its `Fit.details`.
+
+    A preset's `method.py` names its instance `METHOD`.
 
     trees_add_up: no tree gives a prediction by itself, so each is shown as a part of the sum.
     is_readable: people can read the whole model, at some price in accuracy.
@@ -46,22 +45,14 @@ class Method(ABC, Generic[Details]):
     ) -> Pending[Fit[Details]]:
         """Start every node up to the weights."""
 
-    def exhibits(self, run: TrainingRun[Details]) -> Exhibits:
-        """For the report and the run's artefacts."""
-        return Exhibits()
+    def libraries(self, settings: Settings) -> list[str]:
+        """Slow imports that its nodes will need, to start early."""
+        return []
 
-    def branch_exhibits(self, run: TrainingRun[Details], tree: int) -> Exhibits:
-        """For one tree's artefacts."""
-        return Exhibits()
-
-    def files(self, run: TrainingRun[Details]) -> Mapping[str, bytes]:
-        """By name, what users get beside the model and the report."""
-        return {}
-
-    def tree_figures(self, run: TrainingRun[Details], tree: int) -> dict[str, Any]:
+    def tree_figures(self, fit: Fit[Details], tree: int) -> dict[str, Any]:
         """JSON values to add to the tree's entry in `summary.json`."""
         return {}
 
-    def bag(self, run: TrainingRun[Details], tree: int) -> Flags | Integers | None:
-        """The tree's bag among the rows of `run.intake.data`, if the method draws bags."""
+    def bag(self, fit: Fit[Details], tree: int) -> Flags | Integers | None:
+        """The tree's bag among the rows that it was given, if the method draws bags."""
         return None

@@ -1,30 +1,13 @@
-"""The presets by name. Other packages reach a preset through this module alone."""
+"""Each preset's method. `settings.presets` has their names and traits."""
 
-from typing import TYPE_CHECKING, Any
+from importlib import import_module
+from typing import Any
 
-from bmaforest.presets import accurate, brf, compact, paper, scorecard
-from bmaforest.presets.preset import Preset
-
-if TYPE_CHECKING:
-    from bmaforest.presets.method import Method
-    from bmaforest.settings import Settings
-
-PRESETS: dict[str, Preset] = {
-    preset.name: preset
-    for preset in (
-        paper.PRESET,
-        accurate.PRESET,
-        compact.PRESET,
-        scorecard.PRESET,
-        brf.PRESET,
-    )
-}
-DEFAULT_PRESET = paper.PRESET.name
+from bmaforest.presets.method import Method
+from bmaforest.settings import Settings
 
 
-def preset_of(settings: "Settings") -> Preset:
-    return PRESETS[settings.preset]
-
-
-def method_of(settings: "Settings") -> "Method[Any]":
-    return preset_of(settings).load()
+def method_of(settings: Settings) -> Method[Any]:
+    """Imported on first use, so that a run loads only its own preset's libraries."""
+    method: Method[Any] = import_module(f"bmaforest.presets.{settings.preset}.method").METHOD
+    return method

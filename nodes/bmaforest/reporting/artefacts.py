@@ -19,6 +19,7 @@ from bmaforest.reporting.drawing.tree_file import tree_svg
 from bmaforest.reporting.drawing.tree_words import sum_in_words, worded_tree
 from bmaforest.reporting.drawing.weight_table import heaviest_first, weight_chart, weight_sheet
 from bmaforest.reporting.findings.effects import split_importances
+from bmaforest.reporting.methods import branch_exhibits, exhibits
 from bmaforest.reporting.pages.formats import count, visible
 from bmaforest.reporting.pages.sheets import Exhibits
 from bmaforest.scoring.columns import prediction_columns
@@ -44,7 +45,7 @@ def write_run_artefacts(run: TrainingRun, folder: str | os.PathLike[str]) -> Non
     write_chunks([pd.DataFrame(map(vars, run.intake.columns))], folder / "columns.csv")
     charts = performance_charts(judged, judged.predictions)
     _write_exhibits(Exhibits(charts=charts), folder)
-    _write_exhibits(method_of(run.settings).exhibits(run), folder)
+    _write_exhibits(exhibits(run), folder)
     if run.model.card is None:
         _write_trees(run, folder)
 
@@ -54,7 +55,7 @@ def write_branch_artefacts(run: TrainingRun, index: int, folder: str | os.PathLi
     if run.model.card is not None:
         return
     folder, row = Path(folder), tree_row(run, index)
-    _write_exhibits(method_of(run.settings).branch_exhibits(run, index), folder)
+    _write_exhibits(branch_exhibits(run, index), folder)
     variables = {
         "variable": row["variables"],
         "split_on": [int(name in row["split_variables"]) for name in row["variables"]],
@@ -105,14 +106,14 @@ def _scores(run: TrainingRun) -> Iterator[pd.DataFrame]:
 def _write_bags(run: TrainingRun, folder: Path) -> None:
     """For each training row, 1 where it is in that tree's bag and 0 where it is out of bag."""
     method = method_of(run.settings)
-    if method.bag(run, 0) is None:
+    if method.bag(run.fit, 0) is None:
         return
     training = np.flatnonzero(run.scoring.partitions["train"])
     trees = np.sort(heaviest_first(run)[: max(FEWEST_BAGS, MAX_BAG_CELLS // len(training))])
     is_small = len(training) * len(trees) <= MAX_BAG_CELLS_IN_CSV
     bags = np.zeros((len(trees), len(run.intake.data)), np.bool_)
     for members, index in zip(bags, trees.tolist(), strict=True):
-        if (bag := method.bag(run, index)) is not None:
+        if (bag := method.bag(run.fit, index)) is not None:
             members[run.own_rows(bag)] = True
     table = pd.DataFrame(bags[:, training].T, columns=[f"tree_{index + 1}" for index in trees])
     table = table.astype(np.uint8) if is_small else table

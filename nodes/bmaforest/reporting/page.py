@@ -8,7 +8,7 @@ from bmaforest.atomic_files import replacing
 from bmaforest.errors import InputError
 from bmaforest.evaluation.challengers import Challengers
 from bmaforest.evaluation.measures import deciding_measures, measures
-from bmaforest.presets.registry import method_of, preset_of
+from bmaforest.presets.registry import method_of
 from bmaforest.reporting.drawing import effect_plots, plots, weight_table
 from bmaforest.reporting.drawing.run_diagram import run_diagram
 from bmaforest.reporting.findings import verdicts
@@ -19,6 +19,7 @@ from bmaforest.reporting.findings.stored_rule import stored_rule
 from bmaforest.reporting.pages.frame import render
 from bmaforest.reporting.sections import SECTIONS
 from bmaforest.settings import Settings
+from bmaforest.settings.presets import preset_of
 from bmaforest.statistics.calibration import failing
 from bmaforest.tables.intake import Intake
 from bmaforest.tables.names import quoted

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from bmaforest.evaluation.fairness import fairness_results
-from bmaforest.presets.registry import method_of
 from bmaforest.reporting.drawing.tree_picture import shown_trees
 from bmaforest.reporting.drawing.weight_table import weight_sheet
 from bmaforest.reporting.findings.decisions import cutoff_results
@@ -14,6 +13,7 @@ from bmaforest.reporting.findings.inputs import input_profiles
 from bmaforest.reporting.findings.owner_words import owner_words
 from bmaforest.reporting.findings.reasons import reason_listing
 from bmaforest.reporting.findings.rejects import reject_findings
+from bmaforest.reporting.methods import exhibits
 from bmaforest.training.record import TrainingRun
 
 
@@ -43,7 +43,7 @@ SECTIONS = (
     Section("inputs", "Inputs", input_profiles),
     Section("reasons", "Reasons", lambda run, _: reason_listing(run.model)),
     Section("weights", "Weights", lambda run, _: None if run.model.card else weight_sheet(run)),
-    Section("method", "", lambda run, _: method_of(run.settings).exhibits(run)),
+    Section("method", "", lambda run, _: exhibits(run)),
     Section("trees", "Trees", lambda run, _: None if run.model.card else shown_trees(run)),
     Section("reproduction", "Reproduction"),
     Section("sign_off", "Sign-off", lambda run, _: run.settings.report.sign_off),

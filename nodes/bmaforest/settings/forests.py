@@ -10,7 +10,6 @@ MAX_COMPACT_LEAVES = 16
 class AccurateSettings(Group):
     """A large forest, weighted and calibrated out of bag."""
 
-    shrinkage: bool = Field(True, description="Accepted, and has no effect.")
     chains: bool = Field(
         True, description="Grow some of the trees by gradient boosting, in chains."
     )

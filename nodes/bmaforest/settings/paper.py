@@ -10,11 +10,10 @@ from bmaforest.settings.group import Group
 class PaperSettings(Group):
     """The nodes of du Toit and de Waal's diagram."""
 
-    defaults: Literal["auto", "adaptive", "published"] = Field(
-        "auto",
+    defaults: Literal["adaptive", "published"] = Field(
+        "adaptive",
         description="What fills in the settings left out. adaptive: our rules, which follow the "
-        "table. published: the paper's values, and none of our steps. auto: published if "
-        "variables is given, or all of max_variables, depth and leaf_size; else adaptive.",
+        "table. published: the paper's values, and none of our steps.",
     )
     validation_share: float = Field(
         0.2, ge=0.05, le=0.5, description="Share of rows that prune trees and stop networks."
@@ -79,10 +78,3 @@ class PaperSettings(Group):
     tree_parameters: Literal["leaves", "ritschard-zighed"] = Field(
         "leaves", description="How sbc-tree counts a tree's parameters, K."
     )
-
-    @property
-    def is_adaptive(self) -> bool:
-        """The first release stored every size, so its settings still give its method."""
-        if self.defaults != "auto":
-            return self.defaults == "adaptive"
-        return not self.variables and None in (self.max_variables, self.depth, self.leaf_size)

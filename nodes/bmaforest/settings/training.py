@@ -1,48 +1,26 @@
 """The settings of one training run."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Mapping
 from datetime import date
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, GetPydanticSchema, model_validator
-from pydantic_core.core_schema import no_info_after_validator_function
+from pydantic import BeforeValidator, Field, model_validator
 
-from bmaforest.presets.registry import DEFAULT_PRESET, PRESETS
 from bmaforest.settings.brf import BrfSettings
 from bmaforest.settings.compare import CompareSettings
 from bmaforest.settings.decisions import DecisionSettings
 from bmaforest.settings.execution import ExecutionSettings
 from bmaforest.settings.forests import AccurateSettings, CompactSettings
 from bmaforest.settings.group import Group
+from bmaforest.settings.migrations import migrated
 from bmaforest.settings.paper import PaperSettings
+from bmaforest.settings.presets import PRESETS, PresetName, WeightingName
 from bmaforest.settings.reasons import ReasonSettings
 from bmaforest.settings.rejects import FileName, RejectSettings
 from bmaforest.settings.report import ReportSettings
 from bmaforest.settings.scorecard import ScorecardSettings
 from bmaforest.settings.tables import ColumnSettings, EventIs, ReadingSettings
 
-
-def _weightings() -> list[str]:
-    return list(dict.fromkeys(name for preset in PRESETS.values() for name in preset.weightings))
-
-
-def _one_of(choices: Callable[[], Collection[str]]) -> GetPydanticSchema:
-    """A Literal whose values are looked up on each use, since presets can be registered."""
-
-    def checked(value: str) -> str:
-        if value not in choices():
-            *others, last = map(repr, choices())
-            raise ValueError(f"it should be {', '.join(others)} or {last}")
-        return value
-
-    return GetPydanticSchema(
-        lambda _, handler: no_info_after_validator_function(checked, handler(str)),
-        lambda schema, handler: handler(schema) | {"enum": list(choices())},
-    )
-
-
-Preset = Annotated[str, _one_of(PRESETS.keys)]
-Weighting = Annotated[str, _one_of(_weightings)]
 # TOML reads 2024-01-01 without quotes as a date.
 Period = Annotated[str, BeforeValidator(lambda it: str(it) if isinstance(it, date) else it)]
 # The settings whose flags, by which messages name them, are not called as they are.
@@ -58,9 +36,9 @@ class Settings(Group):
         None,
         description="Whether the event is unwanted, like a default, or wanted, like a response.",
     )
-    preset: Preset = Field(DEFAULT_PRESET, description="Method.")
+    preset: PresetName = Field("paper", description="Method.")
     trees: int | None = Field(None, ge=1, description="Number of trees. Default: the preset's.")
-    weighting: Weighting | None = Field(
+    weighting: WeightingName | None = Field(
         None, description="How trees are weighted. Default: the preset's."
     )
     seed: int = Field(0, ge=0, lt=2**63, description="Seed of every random choice.")
@@ -127,6 +105,11 @@ class Settings(Group):
         """The groups that belong to other presets."""
         return set(PRESETS) - {self.preset}
 
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, given: Any) -> Any:
+        return migrated(given) if isinstance(given, Mapping) else given
+
     @model_validator(mode="after")
     def _check_combinations(self) -> Self:
         chosen = PRESETS[self.preset]
@@ -139,6 +122,24 @@ class Settings(Group):
             raise ValueError(f"preset {self.preset} has at most {chosen.most_trees:,} trees")
         if self.decisions.pass_points is not None and not chosen.gives_points:
             raise ValueError("decisions.pass_points needs a scorecard; give a cutoff instead")
-        for preset in PRESETS.values():
-            preset.check_settings(self)
+        if chosen.gives_points and self.trees is not None:
+            raise ValueError(
+                f"preset {self.preset} has a tree for each characteristic; "
+                "set its length with scorecard.max_rows, not trees"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _check_diagram(self) -> Self:
+        pinned = self.paper.variables
+        if pinned and self.preset != "paper":
+            raise ValueError("paper.variables applies to preset paper only")
+        if pinned and self.trees not in (None, len(pinned)):
+            raise ValueError(
+                f"paper.variables lists {len(pinned)} subsets, but trees is {self.trees}"
+            )
+        if not all(pinned):
+            raise ValueError("every subset in paper.variables needs at least one input")
+        if self.weighting == "rank-oob" and self.paper.grow_on == "training":
+            raise ValueError('weighting rank-oob needs paper.grow_on = "bag" or "auto"')
         return self

@@ -12,9 +12,10 @@ from bmaforest.diagram.scoring import corrected
 from bmaforest.diagram.wiring import Runner, worker_count
 from bmaforest.errors import InputError
 from bmaforest.model.contents import Origin
-from bmaforest.presets.registry import method_of, preset_of
+from bmaforest.presets.registry import method_of
 from bmaforest.scoring.model import Model
 from bmaforest.settings import Settings
+from bmaforest.settings.presets import preset_of
 from bmaforest.tables.dataset import Dataset
 from bmaforest.tables.intake import Intake
 from bmaforest.tables.names import quoted

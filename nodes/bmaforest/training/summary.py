@@ -54,7 +54,7 @@ def tree_row(run: TrainingRun, index: int) -> dict[str, Any]:
         "weight": float(forest.weights[index]),
         **dict.fromkeys(("hidden_nodes", "sbc", "train_sse", "surrogate_train_sse")),
         "validation_misclassification": None,
-        **method_of(run.settings).tree_figures(run, index),
+        **method_of(run.settings).tree_figures(run.fit, index),
     }
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from bmaforest import DataWarning, InputError
-from bmaforest.presets.registry import method_of
+from bmaforest.reporting.methods import exhibits, method_files
 from bmaforest.settings import make_settings
 from bmaforest.tables.intake import take_in
 from bmaforest.training.pipeline import train_here
@@ -25,7 +25,7 @@ def train(frame, values):
 
 
 def written(run):
-    return tomllib.loads(method_of(run.settings).files(run)["scorecard.toml"].decode())
+    return tomllib.loads(method_files(run)["scorecard.toml"].decode())
 
 
 @pytest.fixture(scope="module")
@@ -89,7 +89,7 @@ def test_the_report_says_why_each_input_is_in_or_out():
     columns = {"job": {"in_card": False}, "noise": {"in_card": True}}
     values = {"target": "y", "preset": "scorecard", "columns": columns}
     run = train(frame, values | {"scorecard": {"max_rows": 6}})
-    (sheet,) = method_of(run.settings).exhibits(run).sheets
+    (sheet,) = exhibits(run).sheets
     outcomes = {row[0]: row[1] for row in sheet.printed_rows()}
     assert outcomes["debt"] == "In the card"
     assert outcomes["noise"] == "Put in by the settings"

@@ -24,6 +24,7 @@ from bmaforest.phrases import listed
 from bmaforest.settings import Settings
 from bmaforest.statistics import metrics
 from bmaforest.tables.dataset import Dataset
+from bmaforest.tables.schema import Schema
 
 POOR_MATCH_GAP = 0.10
 
@@ -70,6 +71,7 @@ class Branches:
     base_curves: Mapping[str, BaseCurve]
     is_validation: Flags
     training_groups: Integers | None
+    schema: Schema
     settings: Settings
     plan: Plan
 
@@ -122,7 +124,14 @@ def weigh_trees(
         figures=figures,
         warnings=_warnings(trees, surrogates),
         details=Branches(
-            tuple(trees), tuple(surrogates), curves, is_validation, groups, settings, plan
+            tuple(trees),
+            tuple(surrogates),
+            curves,
+            is_validation,
+            groups,
+            partition.training.schema,
+            settings,
+            plan,
         ),
     )
 

@@ -8,15 +8,12 @@ from bmaforest.diagram.wiring import Pending, Runner, Stages, wire, worker_count
 from bmaforest.memory import require_memory
 from bmaforest.presets.accurate.bags import BRANCHES_AT_MOST, partition, select
 from bmaforest.presets.accurate.details import AccurateDetails
-from bmaforest.presets.accurate.exhibits import accurate_exhibits
 from bmaforest.presets.accurate.kinds import MOST_BOOSTED_CLASSES
 from bmaforest.presets.accurate.trees import grow_branches
 from bmaforest.presets.accurate.weights import weigh
 from bmaforest.presets.method import Method
-from bmaforest.reporting.pages.sheets import Exhibits
 from bmaforest.settings import Settings
 from bmaforest.tables.dataset import Dataset
-from bmaforest.training.record import TrainingRun
 
 
 class AccurateMethod(Method[AccurateDetails]):
@@ -37,11 +34,11 @@ class AccurateMethod(Method[AccurateDetails]):
         stages = Stages(branches, partition, select, grow_branches, weigh)
         return wire(runner, stages, data, settings)
 
-    def exhibits(self, run: TrainingRun[AccurateDetails]) -> Exhibits:
-        return accurate_exhibits(run)
+    def tree_figures(self, fit: Fit[AccurateDetails], tree: int) -> dict[str, Any]:
+        return {"kind": fit.details.kinds[tree]}
 
-    def tree_figures(self, run: TrainingRun[AccurateDetails], tree: int) -> dict[str, Any]:
-        return {"kind": run.fit.details.kinds[tree]}
+    def bag(self, fit: Fit[AccurateDetails], tree: int) -> Integers:
+        return fit.details.bag(tree)
 
-    def bag(self, run: TrainingRun[AccurateDetails], tree: int) -> Integers:
-        return run.fit.details.bag(tree)
+
+METHOD = AccurateMethod()

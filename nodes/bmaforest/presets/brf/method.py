@@ -11,15 +11,12 @@ from bmaforest.presets.brf.assembly import assemble_fit
 from bmaforest.presets.brf.chains import pool_proposals, sample, warm_up
 from bmaforest.presets.brf.design import lay_out
 from bmaforest.presets.brf.effects import grow_effects, no_effects
-from bmaforest.presets.brf.exhibits import brf_exhibits
 from bmaforest.presets.brf.relevance import joint_relevance, marginal_relevance
 from bmaforest.presets.brf.rows import prepare_rows
 from bmaforest.presets.brf.trees import choose_candidates, grow_members
 from bmaforest.presets.method import Method
-from bmaforest.reporting.pages.sheets import Exhibits
 from bmaforest.settings import Settings
 from bmaforest.tables.dataset import Dataset
-from bmaforest.training.record import TrainingRun
 
 DEFAULT_TREES = 200
 MAX_CELLS = 400_000_000
@@ -76,9 +73,6 @@ class BrfMethod(Method[None]):
         ]
         return runner.start("posterior", assemble_fit, rows, relevance, effects, members, settings)
 
-    def exhibits(self, run: TrainingRun[None]) -> Exhibits:
-        return brf_exhibits(run)
-
 
 def _start_chains(runner: Runner, design: Pending, settings: Settings) -> list[Pending]:
     warm_ups = [
@@ -90,3 +84,6 @@ def _start_chains(runner: Runner, design: Pending, settings: Settings) -> list[P
         runner.start(f"chain {index + 1}", sample, design, start, proposals, index, settings)
         for index, start in enumerate(warm_ups)
     ]
+
+
+METHOD = BrfMethod()

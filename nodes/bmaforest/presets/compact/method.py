@@ -2,14 +2,11 @@
 
 from bmaforest.diagram.fit import Fit
 from bmaforest.diagram.wiring import Pending, Runner, Stages, wire
-from bmaforest.presets.compact.exhibits import compact_exhibits
 from bmaforest.presets.compact.final import CompactDetails, weigh
 from bmaforest.presets.compact.trials import TRIALS, partition, run_trials, select
 from bmaforest.presets.method import Method
-from bmaforest.reporting.pages.sheets import Exhibits
 from bmaforest.settings import Settings
 from bmaforest.tables.dataset import Dataset
-from bmaforest.training.record import TrainingRun
 
 
 class CompactMethod(Method[CompactDetails]):
@@ -23,5 +20,5 @@ class CompactMethod(Method[CompactDetails]):
         stages = Stages(len(TRIALS), partition, select, run_trials, weigh)
         return wire(runner, stages, data, settings)
 
-    def exhibits(self, run: TrainingRun[CompactDetails]) -> Exhibits:
-        return compact_exhibits(run)
+
+METHOD = CompactMethod()

@@ -9,7 +9,6 @@ from bmaforest.arrays import Floats
 from bmaforest.growing.binned_rows import BinnedRows
 from bmaforest.growing.grower import Growth, grow
 from bmaforest.growing.likelihood import newton_terms
-from bmaforest.presets.compact import PRESET
 from bmaforest.presets.compact.refit import (
     Ensemble,
     LeafDesign,
@@ -19,6 +18,7 @@ from bmaforest.presets.compact.refit import (
     refit,
 )
 from bmaforest.settings import Settings
+from bmaforest.settings.presets import PRESETS
 
 FRESH_CANDIDATES = 4
 # A leaf's rule has at most this many conditions.
@@ -36,7 +36,7 @@ def search(
 ) -> Ensemble:
     """`pool` holds ready candidates. More are grown on the residual at every step."""
     ensemble, weight = empty_ensemble(rows), rows.weight[:, np.newaxis]
-    for _ in range(settings.trees or PRESET.most_trees):
+    for _ in range(settings.trees or PRESETS["compact"].most_trees):
         residual, curvature = newton_terms(rows.task, ensemble.total, rows.outcomes)
         candidates = [member for member in pool if member not in ensemble.members]
         candidates += _fresh(rows, residual, curvature, strength, settings.compact.leaves, random)

@@ -14,13 +14,9 @@ from bmaforest.diagram.weights.branches import Branches, weigh_trees
 from bmaforest.diagram.wiring import Pending, Runner, Stages, wire
 from bmaforest.errors import InputError, did_you_mean
 from bmaforest.presets.method import Method
-from bmaforest.presets.paper import needs_surrogates
-from bmaforest.presets.paper.exhibits import branch_exhibits, branch_figures, paper_exhibits
-from bmaforest.reporting.pages.sheets import Exhibits
 from bmaforest.settings import Settings
 from bmaforest.tables.dataset import Dataset
 from bmaforest.tables.names import Names, quoted
-from bmaforest.training.record import TrainingRun
 
 
 class PaperMethod(Method[Branches]):
@@ -41,6 +37,9 @@ class PaperMethod(Method[Branches]):
 
             checked_device(settings.execution.device)
 
+    def libraries(self, settings: Settings) -> list[str]:
+        return ["bmaforest.diagram.surrogate.search"] if needs_surrogates(settings) else []
+
     def wire(
         self, runner: Runner, data: Dataset | Pending[Dataset], settings: Settings
     ) -> Pending[Fit[Branches]]:
@@ -48,17 +47,15 @@ class PaperMethod(Method[Branches]):
         stages = Stages(tree_count(settings), partition, select, grow, weigh, networks)
         return wire(runner, stages, data, settings)
 
-    def exhibits(self, run: TrainingRun[Branches]) -> Exhibits:
-        return paper_exhibits(run)
+    def tree_figures(self, fit: Fit[Branches], tree: int) -> dict[str, Any]:
+        return _branch_figures(fit.details, tree)
 
-    def branch_exhibits(self, run: TrainingRun[Branches], tree: int) -> Exhibits:
-        return branch_exhibits(run, tree)
+    def bag(self, fit: Fit[Branches], tree: int) -> Flags:
+        return fit.details.bag(tree)
 
-    def tree_figures(self, run: TrainingRun[Branches], tree: int) -> dict[str, Any]:
-        return branch_figures(run, tree)
 
-    def bag(self, run: TrainingRun[Branches], tree: int) -> Flags:
-        return run.fit.details.bag(tree)
+def needs_surrogates(settings: Settings) -> bool:
+    return settings.chosen_weighting == "sbc"
 
 
 def select(rows: Partition, branches: range, settings: Settings) -> tuple[Selection, ...]:
@@ -87,3 +84,29 @@ def weigh(
     settings: Settings,
 ) -> Fit[Branches]:
     return weigh_trees(rows, list(chain(*trees)), list(chain(*searches)), settings)
+
+
+def _branch_figures(branches: Branches, index: int) -> dict[str, Any]:
+    schema, tree = branches.schema, branches.trees[index]
+    error = "misclassification" if schema.target.classes else "ase"
+    figures = {
+        "variables": [schema.inputs[source].name for source in tree.selection.variables],
+        "pruned_on": tree.pruned_on,
+        "train_sse": tree.training.sse,
+        "tree_sbc": float(branches.base_curves["sbc-tree"].sbc[index]),
+        f"validation_{error}": tree.validation_error,
+        f"out_of_bag_{error}": tree.out_of_bag_error,
+    }
+    if branches.surrogates:
+        match = branches.surrogates[index]
+        figures |= {
+            "hidden_nodes": match.chosen.network.hidden_nodes,
+            "sbc": match.chosen.sbc,
+            "surrogate_train_sse": match.chosen.training.sse,
+            "shadow_gap": match.sse_gap,
+            "poor_shadow": match.is_poor,
+        }
+    return figures
+
+
+METHOD = PaperMethod()

@@ -4,18 +4,13 @@ from bmaforest.diagram.fit import Fit
 from bmaforest.diagram.wiring import Pending, Runner, Stages, wire
 from bmaforest.errors import InputError
 from bmaforest.presets.method import Method
-from bmaforest.presets.scorecard.bins_file import bins_text
-from bmaforest.presets.scorecard.exhibits import scorecard_exhibits
 from bmaforest.presets.scorecard.partition import FOLDS, CardPartition, check_edits, partition
 from bmaforest.presets.scorecard.search import search
 from bmaforest.presets.scorecard.selection import Selection, select
 from bmaforest.presets.scorecard.weights import Branch, ScorecardDetails, weigh
-from bmaforest.reporting.card_files import card_files
-from bmaforest.reporting.pages.sheets import Exhibits
 from bmaforest.settings import Settings
 from bmaforest.tables.dataset import Dataset
 from bmaforest.tables.names import quoted
-from bmaforest.training.record import TrainingRun
 
 
 class ScorecardMethod(Method[ScorecardDetails]):
@@ -38,13 +33,6 @@ class ScorecardMethod(Method[ScorecardDetails]):
         """The first branch makes the card. Each other repeats the whole search without one fold."""
         return wire(runner, Stages(1 + FOLDS, partition, select, group, weigh), data, settings)
 
-    def exhibits(self, run: TrainingRun[ScorecardDetails]) -> Exhibits:
-        return scorecard_exhibits(run)
-
-    def files(self, run: TrainingRun[ScorecardDetails]) -> dict[str, bytes]:
-        text = bins_text(run.fit.details, run.model.schema, run.settings)
-        return {"scorecard.toml": text.encode(), **card_files(run)}
-
 
 def group(
     partition: CardPartition, selections: list[Selection], settings: Settings
@@ -54,3 +42,6 @@ def group(
     return [
         Branch(search(one.candidates, one.curvature, *limits), one.chances) for one in selections
     ]
+
+
+METHOD = ScorecardMethod()

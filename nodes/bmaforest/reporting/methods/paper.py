@@ -1,14 +1,12 @@
 """The workings of preset `paper`: the base, and each surrogate beside its tree."""
 
-from typing import Any
-
 import numpy as np
 from markupsafe import Markup
 
 from bmaforest.diagram.tree.fit_statistics import FALSE_POSITIVE_RATES
 from bmaforest.diagram.weights.branches import POOR_MATCH_GAP, Branches, SurrogateMatch
 from bmaforest.diagram.weights.schemes import sbc_weights
-from bmaforest.presets.paper.words import plan_in_words
+from bmaforest.phrases import listed
 from bmaforest.reporting.drawing.plots import ROC_AXES, chance_line
 from bmaforest.reporting.drawing.tree_words import WordedTree
 from bmaforest.reporting.drawing.weight_table import heaviest_first
@@ -18,6 +16,11 @@ from bmaforest.reporting.pages.sheets import Exhibits, Field, Sheet
 from bmaforest.training.record import TrainingRun
 
 SURROGATES_DRAWN = 6
+_PRUNING = {
+    "misclassification": "pruned on validation misclassification",
+    "squared-error": "pruned on validation squared error",
+    "none": "not pruned on the validation rows",
+}
 
 
 def paper_exhibits(run: TrainingRun[Branches]) -> Exhibits:
@@ -122,7 +125,7 @@ def _surrogate_roc(
     return line_chart(title, *ROC_AXES, [*curves, chance_line()], width, height)
 
 
-def branch_exhibits(run: TrainingRun[Branches], index: int) -> Exhibits:
+def paper_branch_exhibits(run: TrainingRun[Branches], index: int) -> Exhibits:
     branches, texts = run.fit.details, {}
     if (tree := branches.trees[index].selection.tree) is not None:
         title = f"Selection tree {index + 1}"
@@ -204,25 +207,34 @@ def _weight_sheets(run: TrainingRun, match: SurrogateMatch) -> list[Sheet]:
     return [Sheet("surrogate_weights", "", hidden), Sheet("surrogate_output_weights", "", output)]
 
 
-def branch_figures(run: TrainingRun[Branches], index: int) -> dict[str, Any]:
-    branches = run.fit.details
-    schema, tree = run.model.schema, branches.trees[index]
-    error = "misclassification" if schema.target.classes else "ase"
-    figures = {
-        "variables": [schema.inputs[source].name for source in tree.selection.variables],
-        "pruned_on": tree.pruned_on,
-        "train_sse": tree.training.sse,
-        "tree_sbc": float(branches.base_curves["sbc-tree"].sbc[index]),
-        f"validation_{error}": tree.validation_error,
-        f"out_of_bag_{error}": tree.out_of_bag_error,
-    }
-    if branches.surrogates:
-        match = branches.surrogates[index]
-        figures |= {
-            "hidden_nodes": match.chosen.network.hidden_nodes,
-            "sbc": match.chosen.sbc,
-            "surrogate_train_sse": match.chosen.training.sse,
-            "shadow_gap": match.sse_gap,
-            "poor_shadow": match.is_poor,
-        }
-    return figures
+def plan_in_words(branches: Branches) -> str:
+    plan, paper = branches.plan, branches.settings.paper
+    sentences = [
+        "Settings that were left out followed the table, by rules that are not the paper's."
+        if plan.is_adaptive
+        else "Settings that were left out took the published values."
+    ]
+    if paper.variables:
+        sentences.append("Each tree's variables were given.")
+    else:
+        among = " from the inputs that did best in a test against the target"
+        sentences.append(
+            f"Each selection tree, of depth {plan.selection_depth}, passed on at most "
+            f"{plan.max_variables} variables{among if plan.screening else ''}."
+        )
+    rows = f"its own {paper.bag_share:.0%} of" if plan.on_bag else "all"
+    limits = [
+        f"a depth of at most {plan.depth}",
+        f"a leaf size of {formats.count(plan.leaf_size)} or more",
+    ]
+    if plan.max_leaves:
+        limits.append(f"at most {formats.count(plan.max_leaves)} leaves")
+    sentences.append(f"Each tree grew on {rows} the training rows, with {listed(limits)}.")
+    if plan.shrinkage:
+        sentences.append(
+            f"Its values were shrunk toward their parents' with strength {plan.shrinkage:g}, which "
+            "the paper does not do, so a leaf's value is not exactly the mean of its rows."
+        )
+    pruning = dict.fromkeys(_PRUNING[tree.pruned_on] for tree in branches.trees)
+    sentences.append(f"The trees were {' or '.join(pruning)}.")
+    return " ".join(sentences)
