@@ -112,7 +112,7 @@ def test_test_rows_teach_nothing(random):
 def test_many_levels_are_pooled_without_regard_to_the_target(random):
     frame = table(rows=20_000)
     frame["zip"] = random.zipf(1.2, 20_000) % 3000
-    settings = {"test_share": 0, "columns": {"zip": {"special_codes": [2999]}}}
+    settings = {"test_share": 0, "event": "1", "columns": {"zip": {"special_codes": [2999]}}}
     frame.loc[0, "zip"] = 2999
     made = input_of(taken(frame, **settings), "zip")
     assert len(made.levels) == 253
@@ -165,7 +165,7 @@ def test_an_order_makes_thresholds():
     [
         ((0.0, 1.0), None, ("0", "1")),
         ((0, 1), "0.0", ("1", "0")),
-        (("yes", "no"), None, ("no", "yes")),
+        (("no", "yes"), None, ("no", "yes")),
         (("good", "bad"), None, ("good", "bad")),
         (("good", "bad"), "GOOD", ("bad", "good")),
         ((False, True), "1", ("False", "True")),

@@ -33,7 +33,7 @@ _SPELLINGS = {"training": "train", "valid": "validate", "validation": "validate"
 @dataclass(frozen=True, eq=False)
 class Sample:
     """rows: all of the table's, as yet without inputs and with sampling weights unscaled.
-    A row may neither train nor test.
+    A row may neither train nor test. doubt: why the user must name the event.
     """
 
     rows: Dataset
@@ -41,10 +41,12 @@ class Sample:
     tests: Flags
     notes: list[str]
     warnings: list[str]
+    doubt: str | None = None
 
 
 def draw_sample(typed: TypedColumns, settings: Settings) -> Sample:
-    rows, kept, notes, warnings = _labelled_rows(typed, settings)
+    labelled = _labelled_rows(typed, settings)
+    rows, kept, warnings = labelled.rows, labelled.trains, labelled.warnings
     validates, tests = np.zeros((2, len(rows)), dtype=np.bool_)
     if settings.partition is not None:
         validates, tests = _marked_rows(typed.table, kept, settings)
@@ -70,7 +72,7 @@ def draw_sample(typed: TypedColumns, settings: Settings) -> Sample:
         _require_rows(grows)
         warnings += overlap_warnings(rows.group, grows, validates | tests)
     rows = replace(rows, validates=validates if validates.any() else None)
-    return Sample(rows, kept & ~tests, tests, notes, warnings)
+    return replace(labelled, rows=rows, trains=kept & ~tests, tests=tests, warnings=warnings)
 
 
 def _marked_rows(table: TypedTable, rows: Flags, settings: Settings) -> tuple[Flags, Flags]:
@@ -102,20 +104,16 @@ def overlap_warnings(group: Integers | None, trains: Flags, held: Flags) -> list
     ]
 
 
-def _labelled_rows(
-    typed: TypedColumns, settings: Settings
-) -> tuple[Dataset, Flags, list[str], list[str]]:
-    """All the rows; those that have a target and a weight; notes; and warnings."""
+def _labelled_rows(typed: TypedColumns, settings: Settings) -> Sample:
+    """As yet, every row that has a target and a weight trains."""
     table, declared = typed.table, typed.declared
     position, weight = declared.having("target")[0], np.ones(len(table.values))
     noun: Role = "weight" if declared.having("weight") else "frequency"
     if (weights := declared.only(noun)) is not None:
         weight = frequencies(table.cells(weights), table.decimal, noun)
     _require_rows(weight > 0)
-    target, y, notes = read_target(
-        table, position, declared.of(position), settings.event, weight > 0
-    )
-    target = replace(target, event_is=settings.event_is)
+    outcomes = read_target(table, position, declared.of(position), settings, weight)
+    target, y, notes = outcomes.target, outcomes.y, outcomes.notes
     kept = (weight > 0) & ~np.isnan(y)
     if weightless := int(np.sum(weight == 0)):
         notes.append(f"Left out {counted(weightless, 'row')} with a {noun} of 0.")
@@ -152,7 +150,7 @@ def _labelled_rows(
         copies, weight, group = repeats.copies, weight / repeats.copies, repeats.within(group)
         (notes if repeats.are_few else warnings).append(repeats.words)
     rows = Dataset(Schema((), target), np.empty((len(y), 0)), y, weight, group, time, copies)
-    return rows, kept, notes + group_notes, warnings
+    return Sample(rows, kept, np.zeros_like(kept), notes + group_notes, warnings, outcomes.doubt)
 
 
 def _doubts_of_frequency(typed: TypedColumns, counts: Floats, y: Floats | None) -> Iterator[str]:

@@ -30,7 +30,7 @@ _LARGEST_GROUP = 0.25
 
 def names_code(name: str) -> bool:
     """Whether the name says that its numbers are labels, as a postcode's are."""
-    return bool(_NAMES_CODE.fullmatch(_words(name)) or _NAMES_ID.fullmatch(_words(name)))
+    return bool(_NAMES_CODE.fullmatch(words_of(name)) or _NAMES_ID.fullmatch(words_of(name)))
 
 
 def find_identifiers(table: TypedTable) -> dict[int, str]:
@@ -84,12 +84,12 @@ def link_rows(
     return group, notes
 
 
-def _words(name: str) -> str:
+def words_of(name: str) -> str:
     return _WORD_BREAK.sub(" ", name).strip().lower()
 
 
 def _why_id(table: TypedTable, position: int) -> str | None:
-    kind, words = table.kinds[position], _words(table.names.names[position])
+    kind, words = table.kinds[position], words_of(table.names.names[position])
     values = table.values[:, position]
     values = values[~np.isnan(values)]
     if (values != np.round(values)).any():

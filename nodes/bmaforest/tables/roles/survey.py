@@ -67,6 +67,9 @@ def survey(typed: TypedColumns, sample: Sample | None) -> Survey:
         level = declared.of(position).level or maker.guess_level(position)
         if role == "target" and sample is not None:
             level, reason = _describe_target(sample.rows.schema.target)
+            if sample.doubt is not None:
+                faults.insert(0, sample.doubt)
+                reason = f"stops training: {sample.doubt}"
         elif role is not None and role != "input":
             reason = declared.reserved.get(position, _AS_DECLARED[role])
         elif position in ids:
