@@ -94,12 +94,12 @@ def test_the_ratios_interval_covers_the_truth_as_often_as_it_says():
     assert np.mean(covered) == pytest.approx(0.95, abs=0.02)
 
 
-@given(st.integers(1, 40), st.integers(0, 5))
+@given(st.integers(1, 40), st.integers(0, 12))
 def test_a_tiny_group_is_never_the_reference_and_its_interval_holds_its_ratio(passed, tiny_passed):
-    flagged = np.concatenate([np.arange(40) >= passed, np.arange(5) >= tiny_passed])
-    large, tiny = rates(flagged, np.repeat([0, 1], [40, 5]))
+    flagged = np.concatenate([np.arange(40) >= passed, np.arange(12) >= tiny_passed])
+    large, tiny = rates(flagged, np.repeat([0, 1], [40, 12]))
     assert (large.is_reference, large.impact_ratio, tiny.is_sizeable) == (True, 1, False)
-    assert tiny.impact_ratio == pytest.approx(tiny_passed / 5 / (passed / 40))
+    assert tiny.impact_ratio == pytest.approx(tiny_passed / 12 / (passed / 40))
     assert 0 <= tiny.impact_ratio_low <= tiny.impact_ratio <= tiny.impact_ratio_high + 1e-12
 
 

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from bmaforest.evaluation.promotion import judge, paired_interval, row_fingerprints
+from bmaforest.evaluation.promotion import judge, row_fingerprints
+from bmaforest.statistics.paired import paired_interval
 from made_up import table, trained
 
 WEAK = {"weighting": "equal", "paper": {"defaults": "published", "variables": [["age"]]}}

@@ -5,10 +5,10 @@ import pytest
 from scipy import stats
 from scipy.special import expit
 
-from bmaforest.evaluation.promotion import paired_interval
 from bmaforest.statistics.bootstrap import bootstrap
 from bmaforest.statistics.calibration import calibration_bands, compare, failing
 from bmaforest.statistics.metrics import losses
+from bmaforest.statistics.paired import paired_interval
 from bmaforest.statistics.weights import weights_of
 
 DESIGNS = {

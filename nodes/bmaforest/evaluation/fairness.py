@@ -9,11 +9,11 @@ from bmaforest.arrays import Flags, Floats, Integers
 from bmaforest.diagram.scoring import corrected
 from bmaforest.evaluation.held_out import HeldOut, table_positions
 from bmaforest.evaluation.profit import flagged_rows
-from bmaforest.evaluation.promotion import paired_interval
 from bmaforest.evaluation.proxies import proxy_strengths
 from bmaforest.model.decisions import DEFAULT_CUTOFF
 from bmaforest.statistics import metrics
 from bmaforest.statistics.group_rates import GroupRates, group_rates, group_sums
+from bmaforest.statistics.paired import paired_interval
 from bmaforest.statistics.priors import row_factors
 from bmaforest.training.pipeline import fit_here
 from bmaforest.training.record import TrainingRun

@@ -14,10 +14,10 @@ from bmaforest.diagram.wiring import Runner
 from bmaforest.errors import InputError
 from bmaforest.evaluation.contenders import contenders
 from bmaforest.evaluation.folds import folds_of
-from bmaforest.evaluation.promotion import paired_interval
 from bmaforest.settings import Settings
 from bmaforest.settings.presets import preset_of
 from bmaforest.statistics import metrics
+from bmaforest.statistics.paired import paired_interval
 from bmaforest.statistics.priors import row_factors
 from bmaforest.tables.dataset import Dataset
 from bmaforest.tables.intake import Intake

@@ -6,9 +6,9 @@ import numpy as np
 
 from bmaforest.arrays import Flags, Floats
 from bmaforest.evaluation.held_out import HeldOut, table_positions
-from bmaforest.evaluation.promotion import paired_interval
 from bmaforest.model.decisions import Earnings, Payoffs
 from bmaforest.scoring.amounts import amounts_of, read_amount
+from bmaforest.statistics.paired import paired_interval
 from bmaforest.training.record import TrainingRun
 
 

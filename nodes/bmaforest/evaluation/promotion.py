@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import stdtrit
 
 from bmaforest.arrays import Flags, Floats, Integers
 from bmaforest.errors import InputError
 from bmaforest.scoring.model import Model
 from bmaforest.statistics.metrics import losses
+from bmaforest.statistics.paired import CONFIDENCE, paired_interval
 from bmaforest.tables.encoder import encode
 from bmaforest.tables.names import find_column
 from bmaforest.tables.schema import level_key, number_text
@@ -20,7 +20,6 @@ from bmaforest.training.record import TrainingRun
 
 MIN_ROWS = 100
 MIN_CLASS_ROWS = 10
-CONFIDENCE = 0.95
 
 Hashes = NDArray[np.uint64]
 Fingerprints = Mapping[str, Hashes]
@@ -86,19 +85,6 @@ def judge(run: TrainingRun, champion: Model, champion_rows: Fingerprints) -> Ver
         f"({CONFIDENCE:.0%} interval {low:+.4g} to {high:+.4g})."
     )
     return Verdict(high < 0, reason, rows, mean, low, high)
-
-
-def paired_interval(
-    differences: Floats, weight: Floats, units: Integers
-) -> tuple[float, float, float]:
-    """The weighted mean and its t interval. Rows of one unit count as one observation."""
-    mean = float(np.average(differences, weights=weight))
-    unit = np.unique(units, return_inverse=True)[1]
-    totals = np.bincount(unit, weight / weight.sum() * (differences - mean))
-    count = len(totals)
-    error = np.sqrt(count / (count - 1) * np.square(totals).sum())
-    margin = float(stdtrit(count - 1, (1 + CONFIDENCE) / 2) * error)
-    return mean, mean - margin, mean + margin
 
 
 def _shortage(y: Floats, units: Integers, has_classes: bool) -> str | None:

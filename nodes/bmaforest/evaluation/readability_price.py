@@ -8,9 +8,9 @@ from bmaforest.arrays import Floats
 from bmaforest.evaluation.held_out import HeldOut, held_out
 from bmaforest.evaluation.preset_comparison import PresetComparison
 from bmaforest.evaluation.profit import flagged_rows, realised_earnings
-from bmaforest.evaluation.promotion import paired_interval
 from bmaforest.seeds import stream
 from bmaforest.statistics.bootstrap import Estimate, bootstrap
+from bmaforest.statistics.paired import paired_interval
 from bmaforest.training.record import TrainingRun
 
 

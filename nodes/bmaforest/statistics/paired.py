@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from bmaforest.arrays import Flags, Floats
+from bmaforest.arrays import Flags, Floats, Integers
 from bmaforest.statistics.two_samples import FEWEST_ROWS
 from bmaforest.statistics.weights import Weights
+
+CONFIDENCE = 0.95
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,19 @@ class Pair:
     @property
     def difference(self) -> float:
         return self.first - self.second
+
+
+def paired_interval(
+    differences: Floats, weight: Floats, units: Integers
+) -> tuple[float, float, float]:
+    """The weighted mean and its t interval. Rows of one unit count as one observation."""
+    mean = float(np.average(differences, weights=weight))
+    unit = np.unique(units, return_inverse=True)[1]
+    totals = np.bincount(unit, weight / weight.sum() * (differences - mean))
+    count = len(totals)
+    error = np.sqrt(count / (count - 1) * np.square(totals).sum())
+    margin = float(stdtrit(count - 1, (1 + CONFIDENCE) / 2) * error)
+    return mean, mean - margin, mean + margin
 
 
 def paired_auc(is_event: Flags, first: Floats, second: Floats, weights: Weights) -> Pair | None:
