@@ -7,14 +7,12 @@ from pathlib import Path
 from bmaforest.settings.brf import StudySettings
 from bmaforest.studies.friedman.results import HEADER, figures, table_rows, write_results
 from bmaforest.studies.friedman.study import Study, wire
-from bmaforest_flows.pipeline.forms import form_flow, layers, settings_of
+from bmaforest_flows.pipeline.forms import Place, form_flow, layers, settings_of
 from bmaforest_flows.pipeline.jobs import check_out
 from bmaforest_flows.pipeline.out_folder import publish_files
 from bmaforest_flows.pipeline.run_page import show_files, show_notes
-from bmaforest_flows.running.runner import prefect_runner
+from bmaforest_flows.running.runner import OnTask, prefect_runner
 from bmaforest_flows.tracking.runs import tracked_run
-
-_DEFAULTS = StudySettings()
 
 
 @dataclass(frozen=True)
@@ -26,27 +24,31 @@ class Studied:
 
 @form_flow
 def friedman(
-    settings: StudySettings = _DEFAULTS,
-    out: str | None = None,
-    config: str | None = None,
+    *,
     rows: list[int] | None = None,
     inputs: list[int] | None = None,
     folds: int | None = None,
+    config: Place | None = None,
+    out: Place | None = None,
+    settings: StudySettings | None = None,
 ) -> Studied:
     """Compare the Bayesian Random Forest with its peers as irrelevant inputs are added.
 
     Args:
         settings: The sample sizes, numbers of inputs, folds and methods.
         out: A folder for copies of the report, the table and the plots.
-        config: A settings file, with the command's flags as names. The fields below override it.
+        config: A settings file, with the command's flags as names. The other fields override it.
         rows: Sample sizes. Default: 50 and 100.
         inputs: Numbers of inputs, of which five matter. Default: five, from 100 to 10,000.
         folds: Folds of the cross-validation. Default: 10.
     """
     chosen = layers(settings, config, rows=rows, inputs=inputs, folds=folds)
-    settings = settings_of(StudySettings, chosen)
     check_out(out)
-    with prefect_runner() as runner, tracked_run("friedman", "friedman") as tracker:
+    return run_study(settings_of(StudySettings, chosen), out)
+
+
+def run_study(settings: StudySettings, out: Place | None, on_task: OnTask | None = None) -> Studied:
+    with prefect_runner(on_task=on_task) as runner, tracked_run("friedman", "friedman") as tracker:
         tracker.log_params(settings.model_dump())
         study: Study = wire(runner, settings).result()
         show_notes(f"Note: {note}" for note in study.notes)

@@ -1,6 +1,6 @@
 """The monitoring flow: later periods against a model's baseline."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -19,9 +19,8 @@ from bmaforest_flows.pipeline.model_source import load_model
 from bmaforest_flows.pipeline.out_folder import publish_files
 from bmaforest_flows.pipeline.run_page import show_files, show_notes
 from bmaforest_flows.pipeline.secrets import with_secret
-from bmaforest_flows.running.errors import RedButDone, RunError, brief
-from bmaforest_flows.running.handover import prepared
-from bmaforest_flows.running.runner import prefect_runner
+from bmaforest_flows.running.errors import RunError, ShownAsFailed, brief
+from bmaforest_flows.running.runner import OnTask, prefect_runner
 from bmaforest_flows.tracking.drift import by_input_name
 from bmaforest_flows.tracking.model_use import log_model_used
 from bmaforest_flows.tracking.runs import Tracker, tracked_run
@@ -76,8 +75,21 @@ def monitor(
         settings = settings.model_copy(update={"reading": reading})
     files = list(map(with_secret, files))
     check_out(out)
-    with prefect_runner() as runner:
-        monitoring: Monitoring = runner.run_here("compare", _compare, model, files, settings)
+    compare = partial(_compare, model, files, settings)
+    return publish(compare, model, files, out, is_for_people=is_deployed())
+
+
+def publish(
+    compare: Callable[[], Monitoring],
+    model: str,
+    files: Sequence[str],
+    out: str | None,
+    is_for_people: bool = True,
+    on_task: OnTask | None = None,
+) -> State[Monitored]:
+    """People see a breach in red. A program that calls the flow gets the result instead."""
+    with prefect_runner(on_task=on_task) as runner:
+        monitoring = runner.run_here("compare", compare)
         with tracked_run(f"monitor {monitoring.model.schema.target.name}", "monitor") as tracker:
             write = partial(write_results, monitoring, mlflow_run_id=tracker.run_id)
             report = runner.run_here(
@@ -87,10 +99,11 @@ def monitor(
 
     show_files(report)
     # Outside the MLflow run, which has all its figures and is finished whatever they say.
-    return _final_state(monitoring, Monitored(monitoring.status, tracker.run_id, report))
+    result = Monitored(monitoring.status, tracker.run_id, report)
+    return _final_state(monitoring, result, is_for_people)
 
 
-def _final_state(monitoring: Monitoring, result: Monitored) -> State[Any]:
+def _final_state(monitoring: Monitoring, result: Monitored, is_for_people: bool) -> State[Any]:
     if failure := monitoring.failure:
         return Failed(name="Breach", message=brief(failure), data=RunError(failure))
     if not monitoring.alarms:
@@ -100,13 +113,13 @@ def _final_state(monitoring: Monitoring, result: Monitored) -> State[Any]:
     is_red = (
         result.status == "breach" and "fail_on_breach" not in monitoring.settings.model_fields_set
     )
-    if is_red and (is_deployed() or prepared.get()):
-        return Failed(name=name, message=message, data=RedButDone(result))
+    if is_red and is_for_people:
+        return Failed(name=name, message=message, data=ShownAsFailed(result))
     return Completed(name=name, message=message, data=result)
 
 
 def _compare(model: str, files: Sequence[str], settings: MonitoringSettings) -> Monitoring:
-    return prepared.get() or monitor_files(load_model(model), files, settings)
+    return monitor_files(load_model(model), files, settings)
 
 
 def _log(monitoring: Monitoring, tracker: Tracker, model: str, files: Sequence[str]) -> None:

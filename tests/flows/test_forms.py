@@ -11,7 +11,7 @@ from prefect.utilities.callables import parameter_schema
 
 from bmaforest.phrases import printable
 from bmaforest.settings.monitoring import MonitoringSettings
-from bmaforest_flows.pipeline.forms import in_form_words, layers, settings_of
+from bmaforest_flows.pipeline.forms import layers, settings_of
 from bmaforest_flows.servers.deployments import FLOWS
 from bmaforest_flows.tracking.datasets import TableRecord
 from bmaforest_flows.tracking.drift import by_input_name
@@ -23,7 +23,7 @@ from made_up import table
 def test_no_field_has_a_null_or_a_group_that_a_schedule_would_send_untouched(entrypoint):
     module, name = entrypoint.split(":")
     schema = parameter_schema(getattr(import_module(f"bmaforest_flows.{module}"), name))
-    assert 0 < len(schema.properties) <= 14
+    assert 0 < len(schema.properties) <= 18
     for field in schema.properties.values():
         assert field["type"] in ("string", "integer", "number", "array", "boolean")
         assert field.get("default", "none is given") is not None
@@ -31,19 +31,12 @@ def test_no_field_has_a_null_or_a_group_that_a_schedule_would_send_untouched(ent
         assert field["description"]
 
 
-def test_fields_override_the_file_and_the_file_overrides_the_old_parameter(tmp_path):
+def test_fields_override_the_file_and_the_file_overrides_a_program_s_settings(tmp_path):
     (tmp_path / "s.toml").write_text('time = "day"\nevery = "week"\n')
     old = MonitoringSettings(time="old", fail_on_breach="any")
     chosen = layers(old, str(tmp_path / "s.toml"), every="year", time=None)
     found = settings_of(MonitoringSettings, chosen)
     assert (found.fail_on_breach, found.time, found.every) == ("any", "day", "year")
-
-
-def test_a_flag_that_is_no_field_is_named_as_a_setting():
-    message = in_form_words("Column 'a--time' is odd. Set --date-order, or see --help.")
-    assert message == (
-        "Column 'a--time' is odd. Set \"reading.date_order\" in the settings file, or see --help."
-    )
 
 
 @given(st.text("a1 <>&*_`~[]()!#|\\:/\n", max_size=20))

@@ -214,7 +214,7 @@ def test_bad_input_is_one_sentence_in_the_form_s_words(ui, page):
     # With the parameters that the first release's form sent.
     old = {"file": "t.csv", "target": "incme", "out": None, "settings": {"trees": 3, "event": None}}
     flow_run_id = ui.submit("brf", old)
-    sentence = "The table has no column 'incme' (from \"target\"). Did you mean 'income'?"
+    sentence = "The table has no column 'incme' (from --target). Did you mean 'income'?"
     state = ui.final_state(flow_run_id)
     assert (state["type"], state["message"]) == ("FAILED", sentence)
     page.wait_for_timeout(3000)

@@ -39,7 +39,7 @@ def test_bad_input_is_refused_before_anything_starts(words, message, tmp_path, m
     (tmp_path / "bad.csv").write_text("x,y\n1,0\none,1\n")
     (tmp_path / "bad.toml").write_text("[thresholds]\npsi_breach = -1\n")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("bmaforest_flows.cli.launch.run_flow", lambda *_, **__: pytest.fail("ran"))
+    monkeypatch.setattr("bmaforest_flows.cli.launch.launching", lambda *_, **__: pytest.fail("ran"))
     assert main(["monitor", *words]) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line

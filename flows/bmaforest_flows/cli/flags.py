@@ -27,6 +27,8 @@ _METAVARS = {
     "table": "NAME",
     "query": "SQL",
     "event": "VALUE",
+    "test_from": "DATE",
+    "base": "B",
     "budget": "AMOUNT",
     "cost": "AMOUNT|COL",
     "missing": "WORD",
@@ -99,6 +101,11 @@ def add_table_argument(parser: argparse.ArgumentParser) -> None:
 
 def path_or_url(word: str) -> Path | Url:
     return Url(word) if is_url(word) else Path(word)
+
+
+def given(arguments: argparse.Namespace, setting: str) -> Any:
+    """The value of this setting's flag, or None."""
+    return vars(arguments)[_PREFIX + setting]
 
 
 def settings_from(arguments: argparse.Namespace) -> Settings:

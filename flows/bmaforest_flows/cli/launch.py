@@ -1,72 +1,70 @@
-"""Running a flow from a command, with no set-up and no log noise."""
+"""Running a command's work as a flow, with no set-up and no log noise.
+
+A flow has two halves. The first reads and checks its parameters, and the second does the work. A
+command does the first itself, so that it refuses bad input before any server starts, and then runs
+the second under the flow's name.
+"""
 
 import gc
-import json
 import os
 import signal
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from importlib import import_module
-from pathlib import Path
 from threading import current_thread, main_thread
-from typing import Any
+from typing import Any, TypeVar
 
 from bmaforest_flows.cli.progress import Progress
-from bmaforest_flows.pipeline.jobs import Job
-from bmaforest_flows.running import handover
-from bmaforest_flows.running.errors import AfterTrainingError, PrefectLostError, RedButDone
+from bmaforest_flows.running.errors import AfterTrainingError, PrefectLostError, ShownAsFailed
 from bmaforest_flows.running.prefect_internals import flush
 
 FLUSH_SECONDS = 20
 # Prefect's own five would wait over a minute for a lost server, at each of the run's last calls.
 RETRIES = 3
-MAX_PARAMETER_BYTES = 100_000
+
+Result = TypeVar("Result")
 
 
-def run_flow(entrypoint: str, parameters: Mapping[str, Any], prepared: Any = None) -> Any:
-    """Run the flow "module:name", and return its value or raise its error."""
+class Launch:
+    def __init__(self, progress: Progress, wait_for_api: Callable[[], str]) -> None:
+        self._progress, self._wait_for_api = progress, wait_for_api
+
+    def run_flow(
+        self, name: str, parameters: Mapping[str, Any], work: Callable[..., Result], *arguments: Any
+    ) -> Result:
+        """Run `work(*arguments, on_task=…)`. Prefect's history shows it with `parameters`."""
+        from bmaforest_flows.pipeline.forms import as_flow
+        from bmaforest_flows.running.history import cancel_if_interrupted
+        from bmaforest_flows.tracking.store import open_store
+
+        open_store()
+        gc.freeze()
+        gc.enable()
+        on_task = self._progress.on_task
+        flow = as_flow(name, parameters, lambda: work(*arguments, on_task=on_task))
+        flow.on_crashed(cancel_if_interrupted)
+        with _connected(self._wait_for_api()):
+            self._progress.say(f"Running the flow '{name}'")
+            try:
+                return flow()
+            except ShownAsFailed as done:
+                return done.args[0]
+
+
+@contextmanager
+def launching() -> Iterator[Launch]:
+    """Prefect's server starts in the background, so make slow imports inside the block."""
     quieten_prefect()
-    module, name = entrypoint.split(":")
     with ExitStack() as stack:
         progress = Progress()
         stack.enter_context(progress.display)
         progress.say("Starting Prefect and MLflow")
         stack.enter_context(termination_as_interrupt())
+        # Libraries' objects are never garbage, and searching them costs seconds, also at exit.
+        gc.disable()
+        stack.callback(gc.enable)
+        from bmaforest_flows.servers.prefect_api import prefect_api
 
-        # The slow imports are made while the server starts.
-        with _importing():
-            from bmaforest_flows.servers.prefect_api import prefect_api
-
-            wait_for_api = stack.enter_context(prefect_api())
-
-            from bmaforest.presets.registry import method_of
-            from bmaforest_flows.running.history import cancel_if_interrupted
-            from bmaforest_flows.tracking.store import open_store
-
-            flow = getattr(import_module(f"bmaforest_flows.{module}"), name)
-            open_store()
-            if isinstance(prepared, Job):
-                for library in method_of(prepared.settings).libraries(prepared.settings):
-                    import_module(library)
-        stack.enter_context(_connected(wait_for_api()))
-        stack.callback(handover.prepared.reset, handover.prepared.set(prepared))
-        stack.callback(handover.on_task.reset, handover.on_task.set(progress.on_task))
-        progress.say(f"Running the flow '{flow.name}'")
-        try:
-            return flow.with_options(on_crashed=[cancel_if_interrupted])(
-                **{name: _recorded(value) for name, value in parameters.items()}
-            )
-        except RedButDone as done:
-            return done.args[0]
-
-
-def _recorded(value: Any) -> Any:
-    """A parameter as Prefect's history should hold it, long after the command."""
-    if isinstance(value, Path):
-        return str(value.expanduser().absolute())
-    # Prefect refuses large ones, and the flow has all of it in `prepared`.
-    is_large = isinstance(value, list | dict) and len(json.dumps(value)) > MAX_PARAMETER_BYTES
-    return type(value)() if is_large else value
+        yield Launch(progress, stack.enter_context(prefect_api()))
 
 
 def quieten_prefect() -> None:
@@ -86,17 +84,6 @@ def termination_as_interrupt() -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGTERM, before)
-
-
-@contextmanager
-def _importing() -> Iterator[None]:
-    """Libraries' objects are never garbage, and searching them costs seconds, also at exit."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 @contextmanager

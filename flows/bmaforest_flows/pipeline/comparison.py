@@ -7,15 +7,15 @@ from bmaforest.evaluation.preset_comparison import FINAL_FIT, compare_presets
 from bmaforest.reporting.preset_section import preset_section, preset_summary
 from bmaforest_flows.pipeline.jobs import Job
 from bmaforest_flows.pipeline.train_and_publish import Trained, publish_run
-from bmaforest_flows.running.runner import PrefectRunner
+from bmaforest_flows.running.runner import OnTask, PrefectRunner
 from bmaforest_flows.tracking.contenders import log_contenders
 from bmaforest_flows.tracking.results import log_settings, log_table
 from bmaforest_flows.tracking.runs import Tracker
 
 
-def compare_and_publish(job: Job) -> dict[str, Any]:
+def compare_and_publish(job: Job, on_task: OnTask | None = None) -> dict[str, Any]:
     """Returns what `summary.json` holds."""
-    return publish_run(job, "compare", "compare", partial(_compare, job))
+    return publish_run(job, "compare", "compare", partial(_compare, job), on_task=on_task)
 
 
 def _compare(job: Job, runner: PrefectRunner, tracker: Tracker) -> Trained:

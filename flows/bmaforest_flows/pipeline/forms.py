@@ -1,6 +1,7 @@
 """A flow as people meet it in Prefect's pages: a short form, and a refusal in one sentence."""
 
 import inspect
+import json
 import re
 from collections import ChainMap
 from collections.abc import Callable, Mapping
@@ -9,20 +10,31 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, ParamSpec, TypeVar, Union, get_args, get_origin
 
+import pandas as pd
 from prefect import Flow, flow, get_run_logger
 from prefect.context import FlowRunContext
 from prefect.states import Failed, State
-from pydantic import MISSING, BaseModel, Field
+from pydantic import MISSING, BaseModel, Field, SkipValidation
 
 from bmaforest.database_urls import concealed
 from bmaforest.errors import InputError
-from bmaforest.settings import Settings
 from bmaforest.settings.layers import GroupT, read_settings, validated
-from bmaforest.settings.training import FLAG_NAMES
 from bmaforest_flows.pipeline.secrets import forget_passwords
 from bmaforest_flows.running.errors import RunError, brief
 from bmaforest_flows.running.prefect_internals import end_the_log, store_parameters_as
 
+# A form shows both as text. A program may also give a Path, or a frame of pandas or polars.
+Place = str | Path
+TableOrPlace = Annotated[str | Path | pd.DataFrame, SkipValidation]
+
+# Prefect puts the deployment's saved value in a field that is left empty. This word overrules it.
+NONE = "none"
+FLAGS_IN_A_FORM = (
+    "Where a message names a flag, fill in the form's field of that name. If there is none, "
+    "put that setting in the file that the field config names."
+)
+# Prefect refuses to store large parameters.
+MAX_PARAMETER_BYTES = 100_000
 # For programs and prefect.yaml. The form takes a settings file in their place.
 _NOT_IN_FORM = ("settings", "reading")
 # A switch has no third position for "as saved", and a list has.
@@ -36,26 +48,43 @@ Result = TypeVar("Result")
 
 def form_flow(body: Callable[Parameters, Result]) -> Flow[Parameters, Result]:
     """Make a flow of a function, under the function's name."""
+    signature = inspect.signature(body)
+    # A target may well have a level called "none".
+    may_be_none = {n for n, p in signature.parameters.items() if p.default is None} - {"event"}
 
     @wraps(body)
     def run(*arguments: Any, **named: Any) -> Any:
         if not is_deployed():
             return body(*arguments, **named)
         forget_passwords()
+        form = signature.bind(*arguments, **named)
+        for name, value in form.arguments.items():
+            form.arguments[name] = _typed_in(value, name in may_be_none)
         result: Any
         try:
-            result = body(*map(_trimmed, arguments), **{k: _trimmed(v) for k, v in named.items()})
+            result = body(*form.args, **form.kwargs)
         except (InputError, RunError) as error:
-            result = Failed(message=in_form_words(brief(str(error))))
+            if isinstance(error, InputError):
+                get_run_logger().info(FLAGS_IN_A_FORM)
+            result = Failed(message=brief(str(error)))
         if isinstance(result, State) and result.is_failed():
             get_run_logger().error("%s", result.message)
             end_the_log()
         return result
 
     made: Any = flow(name=body.__name__, persist_result=False)(run)
-    store_parameters_as(made, concealed)
+    store_parameters_as(made, _recorded)
     # Prefect draws the form from the flow's signature, and checks a call against the function's.
-    made.__signature__ = _form(inspect.signature(body))
+    made.__signature__ = _form(signature)
+    return made
+
+
+def as_flow(
+    name: str, parameters: Mapping[str, Any], work: Callable[[], Result]
+) -> Flow[[], Result]:
+    """Work whose input is read already, as a run of the flow `name` with these parameters."""
+    made = flow(name=name, persist_result=False)(lambda: work())
+    store_parameters_as(made, lambda _: _recorded(parameters))
     return made
 
 
@@ -66,11 +95,13 @@ def is_deployed() -> bool:
 
 
 def layers(
-    settings: BaseModel | Mapping[str, Any], config: str | None, **fields: Any
+    settings: BaseModel | Mapping[str, Any] | None, config: Place | None, **fields: Any
 ) -> list[Mapping[str, Any]]:
     """The parameter `settings`, then the settings file, then the fields that were filled in."""
+    if isinstance(settings, BaseModel):
+        settings = settings.model_dump(exclude_unset=True)
     return [
-        settings.model_dump(exclude_unset=True) if isinstance(settings, BaseModel) else settings,
+        settings or {},
         read_settings(Path(config).expanduser()) if config else {},
         {name: value for name, value in fields.items() if value not in (None, [])},
     ]
@@ -80,23 +111,23 @@ def settings_of(group: type[GroupT], chosen: list[Mapping[str, Any]]) -> GroupT:
     return validated(group, dict(ChainMap(*map(dict, reversed(chosen)))))
 
 
-def in_form_words(message: str) -> str:
-    """Name the form's field, or else the setting, where the message names a flag."""
-    context = FlowRunContext.get()
-    fields = inspect.signature(context.flow).parameters if context and context.flow else ()
-    places = {name: name for name in Settings.model_fields}
-    for group in ("reading", "report", "execution"):
-        inner = type(Settings.model_fields[group].default).model_fields
-        places |= {name: f"{group}.{name}" for name in inner if name not in places}
-    places |= {flag: place for place, flag in FLAG_NAMES.items()}
+def _recorded(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """What Prefect's history holds, long after the run: no rows and no password."""
 
-    def renamed(flag: re.Match[str]) -> str:
-        name = flag[1].replace("-", "_")
-        if (field := {"register": "register_as"}.get(name, name)) in fields:
-            return f'"{field}"'
-        return f'"{places[name]}" in the settings file' if name in places else flag[0]
+    def shown(value: Any) -> Any:
+        if isinstance(value, Path):
+            return str(value.expanduser().absolute())
+        if hasattr(value, "columns") and hasattr(value, "shape"):
+            return "a frame of {:,} rows and {:,} columns".format(*value.shape)
+        if isinstance(value, BaseModel):
+            value = value.model_dump(mode="json", exclude_defaults=True)
+        is_large = (
+            isinstance(value, list | dict)
+            and len(json.dumps(value, default=str)) > MAX_PARAMETER_BYTES
+        )
+        return "too long to show" if is_large else concealed(value)
 
-    return re.sub(r"(?<![^\s(])--([a-z]+(?:-[a-z]+)*)", renamed, message)
+    return {name: shown(value) for name, value in parameters.items()}
 
 
 def _form(signature: inspect.Signature) -> inspect.Signature:
@@ -107,15 +138,23 @@ def _form(signature: inspect.Signature) -> inspect.Signature:
     """
     fields = []
     for field in signature.parameters.values():
-        if field.default is None and get_origin(field.annotation) in (Union, UnionType):
-            (kind,) = set(get_args(field.annotation)) - {NoneType}
-            field = field.replace(annotation=_YES_OR_NO if kind is bool else kind, default=MISSING)
-        fields.append(field)
-    return signature.replace(parameters=[f for f in fields if f.name not in _NOT_IN_FORM])
+        if field.name in _NOT_IN_FORM:
+            continue
+        kind = str if field.annotation is TableOrPlace else field.annotation
+        if get_origin(kind) in (Union, UnionType):
+            kind = next(one for one in get_args(kind) if one is not NoneType)
+        if field.default is None:
+            kind, field = _YES_OR_NO if kind is bool else kind, field.replace(default=MISSING)
+        fields.append(field.replace(annotation=kind))
+    return signature.replace(parameters=fields)
 
 
-def _trimmed(value: Any) -> Any:
+def _typed_in(value: Any, may_be_none: bool) -> Any:
     """A pasted path often brings a line break with it, or the quotes that Windows adds."""
     if isinstance(value, list):
-        return [_trimmed(item) for item in value if item is not None]
-    return re.sub(r'^"(.*)"$', r"\1", value.strip()) or None if isinstance(value, str) else value
+        return [_typed_in(item, False) for item in value if item is not None]
+    if not isinstance(value, str):
+        return value
+    if may_be_none and value.strip().casefold() == NONE:
+        return None
+    return re.sub(r'^"(.*)"$', r"\1", value.strip()) or None

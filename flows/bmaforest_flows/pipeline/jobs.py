@@ -44,14 +44,26 @@ def check_comparing(intake: "Intake", settings: Settings) -> None:
     check_comparison(intake, settings)
 
 
+def check_base(base: object, settings: Settings) -> None:
+    if base is not None and "paper" in settings.unread_groups:
+        raise InputError(
+            f"--base weights the trees of the preset paper: leave it out with {settings.preset}."
+        )
+
+
 def job_from_file(
-    file: str | Path, settings: Settings, out: str | Path | None, check: Check = check_training
+    file: "str | Path | pd.DataFrame",
+    settings: Settings,
+    out: str | Path | None,
+    check: Check = check_training,
 ) -> Job:
     if settings.target is None:
         raise InputError("Name the column to predict: --target COL, or the setting target.")
     check_out(out)
     from bmaforest.tables.reading import table_source
 
+    if not isinstance(file, str | os.PathLike):
+        return job_from_table("a frame", file, settings, out, check=check)
     source = table_source(file, settings.reading)
     return job_from_table(source.name, source.load().for_user(), settings, out, source.place, check)
 

@@ -57,7 +57,7 @@ def copy_out(folder: Path, out: Path) -> Path:
 
 
 def publish_files(
-    write: Callable[[Path], object], tracker: Tracker, out: str | None
+    write: Callable[[Path], object], tracker: Tracker, out: str | Path | None
 ) -> Path | None:
     """`write` fills a folder, which goes to `out` first, since MLflow may fail."""
     with tempfile.TemporaryDirectory() as folder:

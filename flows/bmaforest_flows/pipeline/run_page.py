@@ -1,12 +1,13 @@
 """What a run's page in Prefect says. Its log is the first thing shown, so the answers go there."""
 
+import logging
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from prefect import get_run_logger
+from prefect.context import FlowRunContext
+from prefect.logging.loggers import flow_run_logger
 
-from bmaforest_flows.pipeline.forms import in_form_words, is_deployed
 from bmaforest_flows.pipeline.summary_text import opening, recommendation, remarks
 from bmaforest_flows.running.errors import brief
 from bmaforest_flows.tracking.headline import headline
@@ -24,9 +25,17 @@ def show_files(report: Path | None) -> None:
 
 
 def show_notes(lines: Iterable[str]) -> None:
-    """Those that start like a warning are logged as one."""
-    logger = get_run_logger()
+    _show(logging.INFO, lines)
+
+
+def show_warnings(lines: Iterable[str]) -> None:
+    _show(logging.WARNING, lines)
+
+
+def _show(level: int, lines: Iterable[str]) -> None:
+    """In the flow's own log, also from inside a task, whose lines are filtered."""
+    context = FlowRunContext.get()
+    assert context
+    logger = flow_run_logger(context.flow_run, context.flow)
     for line in lines:
-        is_warning = line.startswith(("Warning", "Breach", "Left out"))
-        text = in_form_words(brief(line)) if is_deployed() else brief(line)
-        (logger.warning if is_warning else logger.info)("%s", text)
+        logger.log(level, "%s", brief(line))

@@ -11,7 +11,7 @@ from bmaforest.database_urls import FROM_SECRET, Url, concealed, is_url
 from bmaforest.errors import InputError
 
 
-def with_secret(place: str) -> str:
+def with_secret(place: Any) -> Any:
     """For use inside a flow. A URL comes back as one that prints without its password."""
     if not is_url(place):
         return place

@@ -24,7 +24,7 @@ from bmaforest_flows.pipeline.out_folder import copy_out, rescue, with_whereabou
 from bmaforest_flows.pipeline.run_page import show_training
 from bmaforest_flows.pipeline.summary_text import presets_table, results_table
 from bmaforest_flows.running.checkpoints import Checkpoints
-from bmaforest_flows.running.runner import PrefectRunner, prefect_runner
+from bmaforest_flows.running.runner import OnTask, PrefectRunner, prefect_runner
 from bmaforest_flows.tracking.file_names import MODEL_FILE, REPORT_FILE, SUMMARY_FILE
 from bmaforest_flows.tracking.readiness import check_store
 from bmaforest_flows.tracking.registry import register
@@ -57,9 +57,11 @@ class Trained:
     opening: Markup | None = None
 
 
-def train_and_publish(job: Job, kind: str, extra: Extra | None = None) -> dict[str, Any]:
+def train_and_publish(
+    job: Job, kind: str, extra: Extra | None = None, on_task: OnTask | None = None
+) -> dict[str, Any]:
     """Returns what `summary.json` holds."""
-    return publish_run(job, kind, job.settings.preset, partial(_train, job), extra)
+    return publish_run(job, kind, job.settings.preset, partial(_train, job), extra, on_task)
 
 
 def _train(job: Job, runner: PrefectRunner, tracker: Tracker) -> Trained:
@@ -76,13 +78,16 @@ def publish_run(
     title: str,
     train: Callable[[PrefectRunner, Tracker], Trained],
     extra: Extra | None = None,
+    on_task: OnTask | None = None,
 ) -> dict[str, Any]:
     settings, run, model_file = job.settings, None, None
     name = f"{title}: {job.intake.data.schema.target.name} from {job.table.name}"
     check_store(open_store(), settings.execution.register_as)
     try:
         with (
-            prefect_runner(settings.execution, Checkpoints(job.intake, settings)) as runner,
+            prefect_runner(
+                settings.execution, Checkpoints(job.intake, settings), on_task
+            ) as runner,
             tracked_run(name, kind) as tracker,
             TemporaryDirectory() as scratch,
         ):

@@ -16,7 +16,7 @@ class AfterTrainingError(RunError):
         return " ".join(self.args)
 
 
-class RedButDone(Exception):
+class ShownAsFailed(Exception):
     """Carries the result of a run that Prefect should show in red. The command still succeeds."""
 
 

@@ -29,7 +29,7 @@ def update_only(deployment: Any, fields: Collection[str]) -> None:
 def store_parameters_as(flow: Any, change: Callable[[Any], Any]) -> None:
     """What the server keeps of a program's call. The flow itself still gets what was given."""
     serialize = flow.serialize_parameters
-    flow.serialize_parameters = lambda parameters: change(serialize(parameters))
+    flow.serialize_parameters = lambda parameters: serialize(change(parameters))
 
 
 def when_done(future: Any, callback: Callable[[Callable[[], Any]], None]) -> None:

@@ -21,7 +21,6 @@ from bmaforest.training.pipeline import single_threaded_blas
 from bmaforest_flows.running.calls import Brake, Call, Earlier, Sealed, Slot, restore_node, run_node
 from bmaforest_flows.running.checkpoints import Checkpoints, node_key
 from bmaforest_flows.running.errors import RunError
-from bmaforest_flows.running.handover import on_task
 from bmaforest_flows.running.history import close_tasks, wait_for_tasks
 from bmaforest_flows.running.prefect_internals import flush, when_done
 
@@ -39,6 +38,8 @@ HISTORY_SECONDS = 60
 HISTORY_SECONDS_AFTER_FAILURE = 5
 
 ResultT = TypeVar("ResultT")
+# Told a task's box, and whether the task has finished or only been started.
+OnTask = Callable[[str, bool], None]
 
 
 class PendingTask:
@@ -64,10 +65,14 @@ class PrefectRunner:
     """`resumed` counts the nodes whose results came from checkpoints."""
 
     def __init__(
-        self, pool: TaskRunner[Any], brake: Brake | None, checkpoints: Checkpoints | None
+        self,
+        pool: TaskRunner[Any],
+        brake: Brake | None,
+        checkpoints: Checkpoints | None,
+        on_task: OnTask | None,
     ) -> None:
         self._pool, self._brake, self._checkpoints = pool, brake, checkpoints
-        self._on_task = on_task.get()
+        self._on_task = on_task or (lambda *_: None)
         self._pending: dict[str, PendingTask] = {}
         self._states: dict[str, State[Any]] = {}
         self.resumed = 0
@@ -136,7 +141,9 @@ class PrefectRunner:
 
 @contextmanager
 def prefect_runner(
-    execution: ExecutionSettings | None = None, checkpoints: Checkpoints | None = None
+    execution: ExecutionSettings | None = None,
+    checkpoints: Checkpoints | None = None,
+    on_task: OnTask | None = None,
 ) -> Iterator[PrefectRunner]:
     """For use inside a flow. On leaving, every task is in Prefect's history."""
     execution = execution or ExecutionSettings()
@@ -155,7 +162,7 @@ def prefect_runner(
             from bmaforest_flows.running.cluster import dask_pool
 
             brake, pool = None, stack.enter_context(dask_pool(execution.dask, workers))
-        runner = PrefectRunner(pool, brake, checkpoints)
+        runner = PrefectRunner(pool, brake, checkpoints, on_task)
         try:
             yield runner
             runner.finish()

@@ -5,7 +5,7 @@ import argparse
 from bmaforest.atomic_files import replacing
 from bmaforest_flows.cli.commands.train import OUT_FILES
 from bmaforest_flows.cli.flags import add_out_flag
-from bmaforest_flows.cli.launch import run_flow
+from bmaforest_flows.cli.launch import launching
 from bmaforest_flows.pipeline.jobs import demo_job
 from bmaforest_flows.pipeline.summary_text import tell_results, tell_whereabouts
 
@@ -18,14 +18,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     job = demo_job(arguments.out)
-    summary = run_flow("demo:demo", {"out": job.out}, job)
+    with launching() as launch:
+        from bmaforest_flows.demo import COMPARISON_FOLDER, train_then_compare
+
+        summary, found = launch.run_flow("demo", {"out": job.out}, train_then_compare, job)
     table = job.out and job.out / TABLE_FILE
     if table:
         with replacing(table) as scratch:
             job.intake.frame.to_csv(scratch, index=False)
-    from bmaforest_flows.demo import COMPARISON_FOLDER
-
-    found, folder = summary["comparison"], job.out and job.out / COMPARISON_FOLDER
+    folder = job.out and job.out / COMPARISON_FOLDER
     blocks = (
         tell_results(summary),
         tell_whereabouts(summary, job.out, table),

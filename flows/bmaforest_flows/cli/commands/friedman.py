@@ -4,7 +4,7 @@ import argparse
 
 from bmaforest.settings.brf import StudySettings
 from bmaforest_flows.cli import flags
-from bmaforest_flows.cli.launch import run_flow
+from bmaforest_flows.cli.launch import launching
 from bmaforest_flows.pipeline.jobs import check_out
 from bmaforest_flows.pipeline.summary_text import tell_report
 from bmaforest_flows.pipeline.text_table import aligned
@@ -23,7 +23,11 @@ def run(arguments: argparse.Namespace) -> None:
     from bmaforest.studies.friedman.study import chosen_methods
 
     chosen_methods(settings)
-    result = run_flow("friedman:friedman", {"settings": settings, "out": arguments.out})
+    with launching() as launch:
+        from bmaforest_flows.friedman import run_study
+
+        shown = {"settings": settings, "out": arguments.out}
+        result = launch.run_flow("friedman", shown, run_study, settings, arguments.out)
     print(f"RMSE over {settings.folds} folds, with 95% intervals. The noise alone gives 1.\n")
     print(aligned(HEADER, table_rows(result.study)), end="\n\n")
     for note in result.study.notes:

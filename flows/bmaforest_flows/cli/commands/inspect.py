@@ -15,7 +15,7 @@ from bmaforest_flows.pipeline.text_table import aligned
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_table_argument(parser)
     roles = ("id", "frequency", "weight", "time", "drop", "keep", "protected")
-    flags.add_setting_flags(parser, "target", "event", *roles)
+    flags.add_setting_flags(parser, "target", "event", "event_is", *roles)
     flags.add_config_flag(parser)
     parser.add_argument("--json", action="store_true", help="Print JSON in place of the table.")
     parser.add_argument(

@@ -1,7 +1,7 @@
 """`bmaforest monitor`: later periods against a model's training data."""
 
 import argparse
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from bmaforest.phrases import printable
 from bmaforest.settings.monitoring import MonitoringSettings
@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from bmaforest_flows.cli.launch import run_flow
+    from bmaforest_flows.cli.launch import launching
     from bmaforest_flows.pipeline.model_source import load_model
 
     settings = flags.group_from(arguments, MonitoringSettings)
@@ -44,7 +44,13 @@ def run(arguments: argparse.Namespace) -> None:
     monitoring = monitor_files(model, arguments.files, settings)
     print(_describe(monitoring), flush=True)
     parameters = {name: vars(arguments)[name] for name in ("model", "files", "out")}
-    result = run_flow("monitor:monitor", parameters | {"settings": settings}, monitoring)
+    with launching() as launch:
+        from bmaforest_flows.monitor import publish
+
+        shown = parameters | {"settings": settings}
+        result: Any = launch.run_flow(
+            "monitor", shown, publish, lambda: monitoring, *parameters.values()
+        )
     print(f"\n{tell_report(result.mlflow_run_id, result.report)}")
 
 

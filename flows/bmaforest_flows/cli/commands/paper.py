@@ -6,7 +6,7 @@ from pathlib import Path
 from bmaforest.errors import InputError
 from bmaforest_flows.cli.commands.train import OUT_FILES
 from bmaforest_flows.cli.flags import add_out_flag, add_setting_flags, settings_from
-from bmaforest_flows.cli.launch import run_flow
+from bmaforest_flows.cli.launch import launching
 from bmaforest_flows.pipeline.jobs import DEFAULT_HMEQ, MAX_REPEATS, paper_job
 from bmaforest_flows.pipeline.summary_text import tell_remarks, tell_tables, tell_whereabouts
 
@@ -41,7 +41,10 @@ def run(arguments: argparse.Namespace) -> None:
         "repeats": arguments.repeats,
         "out": job.out,
     }
-    summary = run_flow("paper:paper", parameters, job)
+    with launching() as launch:
+        from bmaforest_flows.paper import reproduce
+
+        summary = launch.run_flow("paper", parameters, reproduce, job, arguments.repeats)
     blocks = (
         tell_tables(summary["tables"]),
         tell_remarks(summary),
