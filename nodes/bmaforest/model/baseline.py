@@ -24,12 +24,15 @@ class Limits:
 
     low, high: a value below the one or above the other is far outside the training range.
     training: the least and the greatest value. All three are None for levels; dates count days.
+    tolerance: if the limits are only estimates, the share of clean rows that may break them.
+        Such limits judge a batch, and never mark a single row.
     """
 
     never_missing: bool
     low: float | None = None
     high: float | None = None
     training: tuple[float, float] | None = None
+    tolerance: float = 0.0
 
     def holds(self, value: float) -> bool:
         return (self.low is None or value >= self.low) and (self.high is None or value <= self.high)
@@ -43,15 +46,18 @@ class InputBins:
     levels has a bin for each, and one for pooled and unseen levels. Either is followed by a bin
     for each special code, and last by the bin of missing values.
 
-    common: the numbers that each hold at least COMMON_SHARE of the rows.
-    A model of format version 1 has neither those nor `limits`.
+    common: the numbers that each hold at least COMMON_SHARE of the rows; None if not known.
     """
 
     source: int
     edges: tuple[float, ...]
     shares: tuple[float, ...]
     limits: Limits | None = None
-    common: tuple[float, ...] = ()
+    common: tuple[float, ...] | None = ()
+
+    def has_scale(self, column: Input) -> bool:
+        """Two edges are a single heavy value, and a date's 0 is arbitrary."""
+        return len(self.edges) > 2 and column.storage != "date"
 
 
 @dataclass(frozen=True)
@@ -150,7 +156,7 @@ def _input_fits(bins: InputBins, column: Input) -> bool:
 def _limits_fit(limits: Limits, column: Input) -> bool:
     given = (limits.low, *(limits.training or ()), limits.high)
     numbers = [number for number in given if number is not None]
-    if column.levels or limits.training is None:
+    if column.levels or (limits.training is None and not limits.tolerance):
         return not numbers
     return all(map(math.isfinite, numbers)) and numbers == sorted(numbers)
 

@@ -1,23 +1,21 @@
 """Everything that a model file holds."""
 
-import hashlib
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from pydantic import TypeAdapter
 
 from bmaforest.arrays import Integers
 from bmaforest.model.baseline import Baseline
 from bmaforest.model.card import Card
 from bmaforest.model.decisions import Decisions
+from bmaforest.model.fingerprint import fingerprint_of
 from bmaforest.model.forest import Forest
 from bmaforest.model.incumbent import Incumbent
 from bmaforest.model.posterior import Posterior
 from bmaforest.model.protected import ProtectedColumn
 from bmaforest.model.reason_table import ReasonTable, input_names_as_reasons
-from bmaforest.model.tree import Tree
 from bmaforest.tables.schema import Schema
 from bmaforest.version import __version__
 
@@ -37,6 +35,8 @@ class Origin:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Contents:
+    """Every field but the forests and the posterior is stored under its name in the file's JSON."""
+
     schema: Schema
     forest: Forest
     origin: Origin
@@ -79,21 +79,5 @@ class Contents:
 
     @cached_property
     def fingerprint(self) -> str:
-        """SHA-256 of all that decides a score. Two runs that give the same model share it.
-
-        Stored models must keep theirs, so what a later format adds counts only where it is used.
-        """
-        digest = hashlib.sha256(repr((self.schema, self.forest.link)).encode())
-        for forest in filter(None, (self.forest, self.amount_forest)):
-            arrays = [getattr(tree, part.name) for tree in forest.trees for part in fields(Tree)]
-            for array in (forest.weights, forest.bias, *arrays):
-                digest.update(array.tobytes())
-        for addition in filter(
-            None, (self.card and self.card.scaling, self.reasons, self.decisions)
-        ):
-            digest.update(TypeAdapter(type(addition)).dump_json(addition, exclude_defaults=True))
-        for table in self.forest.level_bands:
-            digest.update(repr(table).encode())
-        for column in self.schema.inputs:
-            digest.update(repr(column.stand_ins).encode() if column.stand_ins else b"")
-        return digest.hexdigest()
+        """SHA-256 of all that decides a score. Two runs that give the same model share it."""
+        return fingerprint_of(self)

@@ -5,7 +5,7 @@ import math
 import os
 import zipfile
 import zlib
-from dataclasses import dataclass, fields, replace
+from dataclasses import field, fields, make_dataclass, replace
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -17,21 +17,15 @@ from pydantic import TypeAdapter, ValidationError
 
 from bmaforest.atomic_files import replacing
 from bmaforest.errors import InputError
-from bmaforest.model.baseline import Baseline
-from bmaforest.model.card import Card
-from bmaforest.model.contents import Contents, Origin
-from bmaforest.model.decisions import Decisions
+from bmaforest.model.contents import Contents
 from bmaforest.model.forest import Forest, LevelBands
-from bmaforest.model.incumbent import Incumbent
 from bmaforest.model.integrity import check_contents, require
 from bmaforest.model.link import Link
+from bmaforest.model.migrations import migrated
 from bmaforest.model.posterior import Posterior
-from bmaforest.model.protected import ProtectedColumn
-from bmaforest.model.reason_table import ReasonTable
 from bmaforest.model.tree import LEVEL_SET_BYTES, Tree
-from bmaforest.tables.schema import Schema
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 HEADER = "model.json"
 AMOUNT_FOLDER = "amount/"
 MAX_HEADER_BYTES = 256 * 2**20
@@ -72,25 +66,24 @@ _DAMAGE = (
 )
 
 
-@dataclass(frozen=True)
-class _Header:
-    """Version 2 only adds fields, here and within. Their defaults are the migration from 1."""
-
-    format_version: int
-    origin: Origin
-    schema: Schema
-    link: Link
-    baseline: Baseline | None
-    has_posterior: bool
-    card: Card | None = None
-    reasons: ReasonTable | None = None
-    decisions: Decisions | None = None
-    protected: tuple[ProtectedColumn, ...] = ()
-    incumbent: Incumbent | None = None
-    level_bands: tuple[LevelBands, ...] = ()
-
-
-_HEADER_JSON = TypeAdapter(_Header)
+# The header holds what is needed to read the arrays, and every field that is not an array.
+_PLAIN_PARTS = {
+    part.name: part
+    for part in fields(Contents)
+    if part.name not in ("forest", "amount_forest", "posterior")
+}
+_Header = make_dataclass(
+    "_Header",
+    [
+        ("format_version", int),
+        ("link", Link),
+        ("has_posterior", bool),
+        ("level_bands", tuple[LevelBands, ...], field(default=())),
+        *((name, part.type, field(default=part.default)) for name, part in _PLAIN_PARTS.items()),
+    ],
+    kw_only=True,
+)
+_HEADER_JSON: TypeAdapter[Any] = TypeAdapter(_Header)
 
 
 class _NewerFormat(Exception):
@@ -100,18 +93,11 @@ class _NewerFormat(Exception):
 def write_contents(contents: Contents, path: str | os.PathLike[str]) -> None:
     """Write atomically. The same model always gives the same bytes."""
     header = _Header(
-        FORMAT_VERSION,
-        contents.origin,
-        contents.schema,
-        contents.forest.link,
-        contents.baseline,
-        contents.posterior is not None,
-        contents.card,
-        contents.reasons,
-        contents.decisions,
-        contents.protected,
-        contents.incumbent,
-        contents.forest.level_bands,
+        format_version=FORMAT_VERSION,
+        link=contents.forest.link,
+        has_posterior=contents.posterior is not None,
+        level_bands=contents.forest.level_bands,
+        **{name: getattr(contents, name) for name in _PLAIN_PARTS},
     )
     text = _HEADER_JSON.dump_json(header)
     arrays = _flatten(contents)
@@ -135,8 +121,7 @@ def read_contents(path: str | os.PathLike[str]) -> Contents:
         raise InputError(f"There is no model file at {path}.")
     try:
         with zipfile.ZipFile(path) as archive:
-            contents = _read(archive)
-        check_contents(contents)
+            return _read(archive)
     except _NewerFormat as newer:
         raise InputError(
             f"{path} has model format version {newer}, and this bmaforest reads up to version "
@@ -148,7 +133,6 @@ def read_contents(path: str | os.PathLike[str]) -> Contents:
         raise InputError(f"{path} unpacks to more than the memory that is free.") from None
     except _DAMAGE as error:
         raise InputError(f"{path} is damaged or is not a model file: {_cause(error)}.") from error
-    return contents
 
 
 def _forest_arrays(forest: Forest, folder: str = "") -> dict[str, NDArray[Any]]:
@@ -194,27 +178,17 @@ def _read(archive: zipfile.ZipFile) -> Contents:
     if version > FORMAT_VERSION:
         raise _NewerFormat(version)
     header = _HEADER_JSON.validate_python(plain)
+    parts = {name: getattr(header, name) for name in _PLAIN_PARTS}
     forest = replace(_read_forest(archive, header.link), level_bands=header.level_bands)
-    amount_forest = None
     if header.decisions and any(amount.is_predicted for amount in header.decisions.amounts):
-        amount_forest = _read_forest(archive, Link("value"), AMOUNT_FOLDER)
-    posterior = None
+        parts["amount_forest"] = _read_forest(archive, Link("value"), AMOUNT_FOLDER)
     if header.has_posterior:
         names = [f"posterior/{part.name}" for part in fields(Posterior)]
-        posterior = Posterior(*(_read_array(archive, name, _POSTERIOR_TYPES) for name in names))
-    return Contents(
-        header.schema,
-        forest,
-        header.origin,
-        header.baseline,
-        posterior,
-        header.card,
-        header.reasons,
-        header.decisions,
-        amount_forest,
-        header.protected,
-        header.incumbent,
-    )
+        arrays = (_read_array(archive, name, _POSTERIOR_TYPES) for name in names)
+        parts["posterior"] = Posterior(*arrays)
+    contents = Contents(forest=forest, **parts)
+    check_contents(contents)
+    return migrated(contents, version)
 
 
 def _read_forest(archive: zipfile.ZipFile, link: Link, folder: str = "") -> Forest:

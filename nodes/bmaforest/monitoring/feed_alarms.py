@@ -40,7 +40,8 @@ class FeedJudge:
                 f"{name} is far outside its training range in {_share(feed, rows)}: "
                 f"{self._far_off[source]}."
             )
-            chance = self._never_before(rows) if bins.limits else self._outer_bins_grew(bins)
+            usual = bins.limits.tolerance if bins.limits else 0
+            chance = self._rise(usual, rows / feed.rows) if usual else self._never_before(rows)
             yield from self._graded(rows, chance, "range", name, text)
         if source in self._shrunk:
             text = f"{name} may be in another unit: {self._shrunk[source]}."
@@ -59,14 +60,9 @@ class FeedJudge:
     def _never_before(self, rows: int) -> float:
         return all_in_second(rows, self._baseline_rows, self._tally.rows)
 
-    def _outer_bins_grew(self, bins: InputBins) -> float:
-        """Without limits, only this shows that training did not have such values too."""
-        outer, counts = [0, len(bins.edges)], self._tally.inputs[bins.source]
-        return min(self._rise(bins.shares[at], counts[at] / counts.sum()) for at in outer)
-
     def _repeated(self, column: Input, bins: InputBins) -> Iterator[Finding]:
         """A default that was filled in may lie well inside the range."""
-        if not (limits := bins.limits):
+        if not (limits := bins.limits) or bins.common is None:
             return
         for value, rows in self._tally.common[bins.source].most_common():
             share = rows / self._tally.rows

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bmaforest.arrays import Flags, Floats, Integers
-from bmaforest.model.baseline import MAX_ROWS, InputBins, Limits
+from bmaforest.model.baseline import InputBins, Limits
 from bmaforest.model.contents import Contents
 from bmaforest.model.rules import value_text
 from bmaforest.phrases import counted, listed
@@ -16,10 +16,6 @@ from bmaforest.tables.encoder import Encoded
 from bmaforest.tables.names import quoted
 from bmaforest.tables.schema import Input
 
-# A model of format version 1 knows only its deciles. A value is far off at this many times their
-# span, and even then a heavy tail may put a few rows there, so it takes this share to be named.
-_DECILE_SPANS = 10
-_SHARE_BEYOND_DECILES = 0.03
 # An input is called empty from this many rows, if chance would empty it less often than this.
 _FEWEST_EMPTY_ROWS, _EMPTY_BY_CHANCE = 10, 1e-6
 # A smaller unit leaves values inside a range that starts at 0. It shows in that hardly any exceed
@@ -31,7 +27,8 @@ def limits_in_use(model: Contents) -> dict[int, Limits]:
     """What sets the letters of `_WARN_`, by position in `schema.inputs`."""
     used = set(model.inputs_needed.tolist())
     inputs = model.baseline.inputs if model.baseline else ()
-    return {bins.source: bins.limits for bins in inputs if bins.limits and bins.source in used}
+    known = {bins.source: bins.limits for bins in inputs if bins.limits and bins.source in used}
+    return {source: limits for source, limits in known.items() if not limits.tolerance}
 
 
 @dataclass(eq=False)
@@ -97,16 +94,16 @@ class FeedCheck:
         wanted = set(model.inputs_needed.tolist() if sources is None else sources)
         inputs = model.baseline.inputs if model.baseline else ()
         self._bins = {bins.source: bins for bins in inputs if bins.source in wanted}
-        self._is_sampled = model.origin.rows > MAX_ROWS
+        self._limits = {at: bins.limits or Limits(False) for at, bins in self._bins.items()}
         self._positions = {column.name: at for at, column in enumerate(schema.inputs)}
         self._low, self._high, self._large_from = np.full((3, len(schema.inputs)), np.nan)
         self._watched, self._never_missing = np.zeros((2, len(schema.inputs)), dtype=np.bool_)
-        self._has_limits = all(bins.limits for bins in self._bins.values())
+        self._marks_rows = not any(limits.tolerance for limits in self._limits.values())
         for source, bins in self._bins.items():
-            limits = bins.limits or _from_deciles(schema.inputs[source], bins)
+            limits = self._limits[source]
             self._low[source], self._high[source] = np.array([limits.low, limits.high], float)
             self._watched[source], self._never_missing[source] = True, limits.never_missing
-            if _has_scale(schema.inputs[source], bins) and bins.edges[-1] > 0:
+            if bins.has_scale(schema.inputs[source]) and bins.edges[-1] > 0:
                 self._large_from[source] = bins.edges[-1] / 10
 
     def __call__(self, encoded: Encoded) -> FeedFaults:
@@ -120,7 +117,7 @@ class FeedCheck:
             for name, rows in by_input.items():
                 missing[rows, self._positions[name]] = False
         out_of_range, newly_missing = (
-            np.asarray(flags.any(axis=1)) & self._has_limits
+            np.asarray(flags.any(axis=1)) & self._marks_rows
             for flags in (outside, missing & self._never_missing)
         )
         return FeedFaults(x, self._large_from, outside, missing, out_of_range, newly_missing)
@@ -131,9 +128,9 @@ class FeedCheck:
         for source, rows in counts.outside.most_common():
             column, bins = self._schema.inputs[source], self._bins[source]
             values = span_text(column, *counts.extremes[source])
-            if bins.limits and bins.limits.training:
-                found[source] = f"{values}; training had {span_text(column, *bins.limits.training)}"
-            elif rows >= _SHARE_BEYOND_DECILES * counts.rows and rows > 1:
+            if training := self._limits[source].training:
+                found[source] = f"{values}; training had {span_text(column, *training)}"
+            elif rows >= self._limits[source].tolerance * counts.rows and rows > 1:
                 found[source] = f"{values}; {_deciles_text(column, bins)}"
         return found
 
@@ -164,13 +161,11 @@ class FeedCheck:
 
     def newly_missing(self, counts: FeedCounts) -> list[int]:
         """The other inputs with missing values, of which training had none."""
-        # The bins of a version 1 model describe a sample, which may have passed over a rare gap.
-        least = 0.001 * counts.rows if self._is_sampled and not self._has_limits else 0
         empty = set(self.empty(counts))
         return [
             source
-            for source, rows in counts.missing.most_common()
-            if self._never_missing[source] and rows > least and source not in empty
+            for source, _ in counts.missing.most_common()
+            if self._never_missing[source] and source not in empty
         ]
 
     def describe(self, counts: FeedCounts, without: Container[int] = ()) -> list[str]:
@@ -207,21 +202,6 @@ def _count_by_column(flags: Flags) -> Counter[int]:
     rows = np.count_nonzero(flags, axis=0)
     columns = np.flatnonzero(rows)
     return Counter(dict(zip(columns.tolist(), rows[columns].tolist(), strict=True)))
-
-
-def _has_scale(column: Input, bins: InputBins) -> bool:
-    """Two edges are a single heavy value, and a date's 0 is arbitrary."""
-    return len(bins.edges) > 2 and column.storage != "date"
-
-
-def _from_deciles(column: Input, bins: InputBins) -> Limits:
-    """As much as a model of format version 1 can say."""
-    never_missing, edges = bins.shares[-1] == 0, bins.edges
-    if not _has_scale(column, bins):
-        return Limits(never_missing)
-    margin = _DECILE_SPANS * (edges[-1] - edges[0])
-    starts_at_zero = edges[1] == 0 and bins.shares[0] == 0
-    return Limits(never_missing, 0.0 if starts_at_zero else edges[0] - margin, edges[-1] + margin)
 
 
 def _deciles_text(column: Input, bins: InputBins) -> str:

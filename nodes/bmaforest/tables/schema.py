@@ -63,6 +63,7 @@ class Input:
     best_codes, worst_codes: the special codes that must get the lowest or the highest prediction.
     stand_ins: if it is monotone, each such code with the value that encodes it in place of NaN.
     is_banded: it has a second feature, which tells every level apart, the pooled ones too.
+    bare_na_is_level: the unquoted NA of a file from R is its level NA, and not missing.
     """
 
     name: str
@@ -72,7 +73,7 @@ class Input:
     pooled: tuple[str, ...] = ()
     special_codes: tuple[float, ...] = ()
     monotone: Direction = 0
-    # The rest stays out of the repr, and so out of digests and fingerprints.
+    # The rest stays out of the repr, and so out of the data's digest.
     date_order: DateOrder | None = field(default=None, repr=False)
     takes_percent: bool = field(default=True, repr=False)
     label: str = field(default="", repr=False)
@@ -83,6 +84,7 @@ class Input:
     worst_codes: tuple[float, ...] = field(default=(), repr=False)
     stand_ins: tuple[tuple[float, float], ...] = field(default=(), repr=False)
     is_banded: bool = field(default=False, repr=False)
+    bare_na_is_level: bool = field(default=False, repr=False)
 
     @property
     def level_count(self) -> int:
@@ -141,7 +143,10 @@ class Target:
 
 @dataclass(frozen=True)
 class Schema:
-    """The columns that a model reads, by the names they had in training."""
+    """The columns that a model reads, by the names they had in training.
+
+    declared_ids: those of `ids` that the user named. The others were guessed, and are never keys.
+    """
 
     inputs: tuple[Input, ...]
     target: Target
@@ -151,6 +156,7 @@ class Schema:
     decimal: DecimalMark = field(default=".", repr=False)
     century_start: int = field(default=CENTURY_START, repr=False)
     weight: str | None = field(default=None, repr=False)
+    declared_ids: tuple[str, ...] = field(default=(), repr=False)
 
     @cached_property
     def features(self) -> tuple[Feature, ...]:
