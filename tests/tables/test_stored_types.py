@@ -178,7 +178,7 @@ def test_a_region_called_na(tmp_path):
     assert schema.inputs[0].levels == ("EU", "NA")
     np.testing.assert_array_equal(both_ways(path, schema).x[:3, 0], [1, 0, np.nan])
     # The first model format took every NA for a level.
-    earlier = model_of(replace(schema.inputs[0], missing_words=()))
+    earlier = model_of(replace(schema.inputs[0], missing_words=(), bare_na_is_level=True))
     assert both_ways(path, earlier).x[:3, 0].tolist() == [1, 0, 1]
 
 

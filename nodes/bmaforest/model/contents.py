@@ -12,10 +12,12 @@ from bmaforest.model.card import Card
 from bmaforest.model.decisions import Decisions
 from bmaforest.model.fingerprint import fingerprint_of
 from bmaforest.model.forest import Forest
+from bmaforest.model.grades import Grades
 from bmaforest.model.incumbent import Incumbent
 from bmaforest.model.posterior import Posterior
 from bmaforest.model.protected import ProtectedColumn
 from bmaforest.model.reason_table import ReasonTable, input_names_as_reasons
+from bmaforest.model.revision import Revision
 from bmaforest.tables.schema import Schema
 from bmaforest.version import __version__
 
@@ -48,6 +50,8 @@ class Contents:
     amount_forest: Forest | None = None
     protected: tuple[ProtectedColumn, ...] = ()
     incumbent: Incumbent | None = None
+    grades: Grades | None = None
+    revisions: tuple[Revision, ...] = ()
 
     @cached_property
     def inputs_used(self) -> Integers:

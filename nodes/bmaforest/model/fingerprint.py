@@ -40,7 +40,9 @@ _TREE_ARRAYS = (
 
 def _named_parts(model: "Contents") -> dict[str, Any]:
     """Where to list a new part that decides scores. One that is None or empty does not count."""
-    return {}
+    return {
+        "grades": model.grades,
+    }
 
 
 def fingerprint_of(model: "Contents") -> str:

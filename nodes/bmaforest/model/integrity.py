@@ -11,6 +11,7 @@ from bmaforest.model.card_forest import bin_suits, check_card
 from bmaforest.model.contents import Contents
 from bmaforest.model.decisions import Decisions
 from bmaforest.model.forest import Forest
+from bmaforest.model.grades import Grades
 from bmaforest.model.link import Link
 from bmaforest.model.tree import LEAF, NO_LEVEL_SET, Tree
 from bmaforest.tables.schema import MAX_OWN_LEVELS, Schema, Target, level_key
@@ -31,6 +32,8 @@ def check_contents(contents: Contents) -> None:
         _check_forest(contents.amount_forest, schema, 1)
     if contents.decisions is not None:
         _check_decisions(contents.decisions, schema.target)
+    if contents.grades is not None:
+        _check_grades(contents.grades, schema.target)
     for one in contents.protected:
         ranges = one.column.code_count or len(one.cuts) + 1
         require(
@@ -81,6 +84,16 @@ def _check_decisions(decisions: Decisions, target: Target) -> None:
         and _finite([(payoff.fixed, payoff.factor) for payoff in payoffs])
         and _finite([amount.typical for amount in decisions.amounts]),
         "its decisions are wrong",
+    )
+
+
+def _check_grades(grades: Grades, target: Target) -> None:
+    require(
+        target.task == "binary"
+        and len(grades.names) == len(grades.up_to) + 1
+        and _distinct(grades.names)
+        and (np.diff([0, *grades.up_to, 1]) > 0).all(),
+        "its grades are wrong",
     )
 
 

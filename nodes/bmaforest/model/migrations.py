@@ -62,9 +62,11 @@ def _with_limits(bins: InputBins, model: Contents) -> InputBins:
 
 
 def _with_paper_defaults(settings: dict[str, Any]) -> dict[str, Any]:
-    """These three sizes together used to ask for the published method."""
+    """Lists of variables, or these three sizes together, used to ask for the published method."""
     paper = dict(settings.get("paper") or {})
-    has_sizes = all(paper.get(size) for size in ("max_variables", "depth", "leaf_size"))
+    has_sizes = paper.get("variables") or all(
+        paper.get(size) for size in ("max_variables", "depth", "leaf_size")
+    )
     if has_sizes and paper.get("defaults", "auto") == "auto":
         return settings | {"paper": paper | {"defaults": "published"}}
     return settings

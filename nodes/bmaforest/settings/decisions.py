@@ -1,11 +1,15 @@
 """Settings of the decision that a model makes for each row."""
 
 import re
-from typing import Annotated, NamedTuple, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from bmaforest.settings.group import Group
+from bmaforest.settings.reasons import Wording
+
+Action = Literal["accept", "refer", "decline"]
+MAX_RULES = 200
 
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)"
 _FORMULA = re.compile(
@@ -56,6 +60,27 @@ class DecisionProfit(Group):
         return any(one != Formula(0.0) for one in self.formulas.values())
 
 
+class RuleSettings(Group):
+    """A rule of the policy. It decides a row before the cut-off does."""
+
+    name: Wording = Field(description="What the column RULE says of the rows that it decides.")
+    when: str = Field(
+        description="An expression on the table's columns, derived ones, EM_EVENTPROBABILITY, "
+        "SCORECARD_POINTS, GRADE and _WARN_. If it is unknown, the row is referred."
+    )
+    action: Action = Field(description="What becomes of a row for which it is true.")
+    code: Wording | None = Field(None, description="The reason code of a rule that declines.")
+    allow_protected: list[str] = Field(
+        default=[], description="The protected columns that it may use, as for a minimum age."
+    )
+
+    @model_validator(mode="after")
+    def _check_code(self) -> Self:
+        if self.code is not None and self.action != "decline":
+            raise ValueError("only a rule that declines gives a reason, so remove its code")
+        return self
+
+
 class DecisionSettings(Group):
     """Which rows are flagged. With a profit alone, those for which flagging is expected to pay."""
 
@@ -74,20 +99,25 @@ class DecisionSettings(Group):
         "A second model predicts it.",
     )
     profit: DecisionProfit = DecisionProfit()
+    rules: list[RuleSettings] = Field(
+        default=[], max_length=MAX_RULES, description="In order. The first that is true decides."
+    )
 
     @property
     def is_given(self) -> bool:
-        return bool(self._rules) or self.profit.is_given
+        return bool(self._cutoffs or self.rules) or self.profit.is_given
 
     @property
-    def _rules(self) -> list[float]:
-        rules = (self.cutoff, self.flagged_share, self.pass_points)
-        return [rule for rule in rules if rule is not None]
+    def _cutoffs(self) -> list[float]:
+        given = (self.cutoff, self.flagged_share, self.pass_points)
+        return [cutoff for cutoff in given if cutoff is not None]
 
     @model_validator(mode="after")
     def _check_rule(self) -> Self:
-        if len(self._rules) > 1:
+        if len(self._cutoffs) > 1:
             raise ValueError("give only one of cutoff, flagged_share and pass_points")
+        if len({rule.name.casefold() for rule in self.rules}) < len(self.rules):
+            raise ValueError("two rules have one name")
         if self.predict and not self.predicted_cells:
             raise ValueError(f"predict names {self.predict!r}, but no profit uses it")
         return self

@@ -11,6 +11,7 @@ from bmaforest.settings.compare import CompareSettings
 from bmaforest.settings.decisions import DecisionSettings
 from bmaforest.settings.execution import ExecutionSettings
 from bmaforest.settings.forests import AccurateSettings, CompactSettings
+from bmaforest.settings.grades import CalibrationSettings, GradeSettings
 from bmaforest.settings.group import Group
 from bmaforest.settings.migrations import migrated
 from bmaforest.settings.paper import PaperSettings
@@ -90,6 +91,8 @@ class Settings(Group):
     compact: CompactSettings = CompactSettings()
     brf: BrfSettings = BrfSettings()
     rejects: RejectSettings = RejectSettings()
+    calibration: CalibrationSettings = CalibrationSettings()
+    grades: GradeSettings = GradeSettings()
     decisions: DecisionSettings = DecisionSettings()
     reasons: ReasonSettings = ReasonSettings()
     report: ReportSettings = ReportSettings()

@@ -110,8 +110,7 @@ class Encoder:
                 )
             if column.storage == "number" and stored_as in ("date", "datetime", "time"):
                 frame.isetitem(at, _sas_numbers(frame.iloc[:, at], stored_as))
-            # Models of format version 1 took R's NA for a level.
-            elif facts.bare_na and "NA" in column.levels and not column.missing_words:
+            elif facts.bare_na and column.bare_na_is_level:
                 frame.isetitem(at, frame.iloc[:, at].astype(object).fillna("NA").array)
         return frame
 

@@ -54,6 +54,7 @@ def take_in(frame: pd.DataFrame, settings: Settings) -> Intake:
         found.inputs,
         sample.rows.schema.target,
         ids=having("id"),
+        declared_ids=tuple(found.columns[at].name for at in sorted(typed.declared.having("id"))),
         frequency=next(iter(having("frequency")), None),
         weight=next(iter(having("weight")), None),
         time=next(iter(having("time")), None),
