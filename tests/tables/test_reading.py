@@ -53,7 +53,7 @@ SAVED = {
     "padded": CLEAN.replace(",", ", ").replace("1100.5", '"   $1,100.50"'),
     "title": "Loans, by job\nExported:,2024-01-31,,\n,,,\n" + CLEAN,
     "codes": ",X1,X2,Y\n" + CLEAN,
-    "units": CLEAN.replace("bad\n", "bad\n,EUR,,-\n"),
+    "units": CLEAN.replace("bad\n", "bad\n,(EUR),,-\n"),
     "empty rows": CLEAN.replace("\n009", "\n\n  \n,,,\n009") + ",,,\n\x1a",
     "totals": CLEAN + "Total,1083.5,,2\n",
     "joined files": CLEAN.replace("009", "id,amount,job,bad\n009"),
@@ -232,7 +232,7 @@ def test_parquet(tmp_path):
         read_table(path)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "latin-1", "ISO_8859_15", "cp850"])
 def test_sas_transport(tmp_path, encoding):
     path = tmp_path / "table.xpt"
     pyreadstat.write_xport(EXPECTED, str(path))

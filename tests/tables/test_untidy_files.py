@@ -85,6 +85,37 @@ def test_a_level_named_total_is_data(tmp_path):
     assert len(read_table(path)) == 40
 
 
+@pytest.mark.parametrize("read", [read_table, streamed])
+@pytest.mark.parametrize("employer", ["Total", "TOTAL", "Sales Total", "Max", "Average"])
+def test_an_applicant_whose_employer_sounds_like_a_total_is_kept(saved, read, employer):
+    rows = np.arange(1, 2001)
+    table = pd.DataFrame({"id": rows, "employer": "Acme", "income": 900 + rows % 70, "debt": 5.0})
+    table.loc[[1700, 1999], ["employer", "debt"]] = employer, np.nan
+    assert len(read(saved(table.to_csv(index=False)))) == 2000
+    assert len(read(saved(table.drop(columns="id").to_csv(index=False)))) == 2000
+
+
+@pytest.mark.parametrize("rows", [3, 40])
+def test_totals_under_a_column_of_text_are_known_by_their_numbers(saved, rows):
+    table = LOANS[["job", "income", "late"]].head(rows)
+    totals = f"Total,{table['income'].sum()},{table['late'].sum()}\n"
+    pd.testing.assert_frame_equal(read_table(saved(table.to_csv(index=False) + totals)), table)
+
+
+def test_a_last_row_with_a_long_name_and_little_else_is_kept(saved):
+    text = LOANS[["job", "income", "late", "bad"]].to_csv(index=False)
+    assert len(read_table(saved(f"{text}Head of the sales office,1200,,\n"))) == 41
+
+
+@pytest.mark.parametrize("gap", ["\n\n{}\n", ",,,\n{},,,\n", "\n{}\nincome,job,late,bad\n"])
+def test_a_heading_between_two_sections(saved, gap):
+    heading = gap.format("Loans under the earlier policy")
+    path = saved(TEXT.replace("\n1070.5", f"\n{heading}1070.5"))
+    pd.testing.assert_frame_equal(frame := read_table(path), LOANS)
+    assert "'Loans under the earlier policy'" in notes(frame)
+    assert len(streamed(path)) == 40
+
+
 def test_underlined_names_and_subtotals(saved):
     text = TEXT.replace("bad\n", "bad\n------,---,----,---\n")
     pd.testing.assert_frame_equal(read_table(saved(text)), LOANS)
@@ -122,6 +153,18 @@ def test_a_thousands_mark_that_was_assumed_is_told(saved):
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_a_late_accent(saved, encoding):
     assert read_table(saved(f"{TEXT}1,Café,1,1\n".encode(encoding)))["job"][40] == "Café"
+
+
+def test_an_accent_is_read_wherever_it_lies(tmp_path):
+    for spare in range(3):
+        start = "job\n" + "x\n" * (2**19 - 4) + "x" * spare
+        (path := tmp_path / "table.csv").write_bytes(f"{start}Café\nCafé\n".encode())
+        assert read_table(path)["job"].iloc[-1] == "Café"
+
+
+def test_the_note_on_a_code_page_shows_a_word(saved):
+    assert "'Café'" in notes(read_table(saved(f"{TEXT}1,Le Café,1,1\n".encode("cp1252"))))
+    assert "'£ód" in notes(read_table(saved(f"{TEXT}1,Łódź,1,1\n".encode("cp1250"))))
 
 
 def test_bad_bytes_are_never_replaced(saved):

@@ -1,5 +1,6 @@
 """The data sets of SAS, SPSS and Stata."""
 
+import codecs
 import mmap
 import re
 from collections.abc import Iterator
@@ -42,7 +43,7 @@ def data_set_rows(
     import pyreadstat
 
     read = partial(getattr(pyreadstat, reader), str(path), disable_datetime_conversion=True)
-    read = partial(read, encoding=reading.encoding) if reading.encoding else read
+    read = partial(read, encoding=_iconv_name(reading.encoding)) if reading.encoding else read
     try:
         about, size = read(metadataonly=True)[1], path.stat().st_size
         cells = (about.number_rows or 0) * about.number_columns
@@ -68,6 +69,14 @@ def data_set_rows(
             f"It cannot be read as {maker.upper()} data ({quoted(error)}). "
             "Export it again, or give its --encoding, such as cp1252."
         ) from None
+
+
+def _iconv_name(encoding: str) -> str:
+    """The reader does not know Python's other names, such as latin-1."""
+    try:
+        return codecs.lookup(encoding).name.replace("_", "-")
+    except LookupError:
+        return encoding
 
 
 def _shown(maker: str, display: str | None) -> StoredAs:

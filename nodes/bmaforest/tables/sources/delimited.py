@@ -29,8 +29,10 @@ from bmaforest.tables.sources.text_rows import (
 from bmaforest.tables.table import FileFacts
 
 # Among all code pages, one accented letter is too little to tell Windows-1252 from its kin.
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _PIECE = 2**20
+# Of a file that is scored in constant memory. Later bytes that do not fit are refused.
+_DETECTED_BYTES = 64 * 2**20
 # On a tie the earlier wins: commas also stand inside numbers and text.
 _SEPARATORS = "\t;|,"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
@@ -44,13 +46,11 @@ def delimited_rows(
     path: Path, reading: ReadingSettings, whole: bool, unpack: Callable[[Path, str], Any] = open
 ) -> Iterator[TextRows]:
     with unpack(path, "rb") as stream:
-        sample = _sample(stream, path.stat().st_size, whole)
-        found = chardet.detect(sample, max_bytes=_PIECE, include_encodings=_ENCODINGS)
-        if not (encoding := reading.encoding or found["encoding"]):
-            raise InputError(
-                "It is not text, nor a Parquet, Excel, SAS, SPSS or Stata file. Unpack it or save "
-                "it as CSV; if it is text with control characters, give --encoding."
-            )
+        _check_size(stream, path.stat().st_size, whole)
+        encoding, notes = reading.encoding, tuple[str, ...]()
+        if encoding is None:
+            encoding, notes = _detected(stream.read(-1 if whole else _DETECTED_BYTES))
+            stream.seek(0)
         try:
             text = io.TextIOWrapper(stream, encoding=encoding)
         except LookupError:
@@ -68,9 +68,6 @@ def delimited_rows(
 
         names, _, data = bare.partition("\n")
         bare_na = '"' in names and '"' in data and not _BARE_WORD.search(bare)
-        notes = []
-        if reading.encoding is None and not encoding.lower().startswith(("utf", "ascii")):
-            notes = [f"Read the text as {encoding}. --encoding chooses another code page."]
         pieces = _Pieces(start, text, separator)
         first = lines, records = pieces.next_records() or (np.arange(0), [])
         head = head_of(zip(lines.tolist(), (_cells(it, separator) for it in records), strict=True))
@@ -81,17 +78,32 @@ def delimited_rows(
                 yield _cut(*piece, width, separator, bare_na)
                 piece = pieces.next_records()
 
-        yield TextRows(head, blocks, FileFacts(notes=tuple(notes), bare_na=bare_na), separator)
+        yield TextRows(head, blocks, FileFacts(notes=notes, bare_na=bare_na), separator)
 
 
-def _sample(stream: IO[bytes], packed: int, whole: bool) -> bytes:
-    """The first piece that is not ASCII, or else the first. Meanwhile the bytes are counted."""
-    sample = stream.read(_PIECE)
-    while piece := stream.read(_PIECE):
+def _check_size(stream: IO[bytes], packed: int, whole: bool) -> None:
+    """A compressed file does not tell how large it is."""
+    while stream.read(_PIECE):
         limits.check_unpacked(stream.tell(), packed, whole=whole)
-        sample = piece if not piece.isascii() and sample.isascii() else sample
     stream.seek(0)
-    return sample
+
+
+def _detected(content: bytes) -> tuple[str, tuple[str, ...]]:
+    """The encoding. A code page is a guess, so a note shows a word by which to judge it."""
+    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)
+    if not (encoding := found["encoding"]):
+        raise InputError(
+            "It is not text, nor a Parquet, Excel, SAS, SPSS or Stata file. Unpack it or save "
+            "it as CSV; if it is text with control characters, give --encoding."
+        )
+    if encoding.lower().startswith("utf") or not (accent := re.search(b"[\x80-\xff]", content)):
+        return encoding, ()
+    near = content[max(0, accent.start() - 30) : accent.end() + 30].decode(encoding)
+    word = next(it for it in re.split(f'[{_SEPARATORS} "\r\n]', near) if not it.isascii())
+    return encoding, (
+        f"Read the text as {encoding}, which gives {quoted(word)}. If that is misspelt, "
+        "give --encoding.",
+    )
 
 
 def _read(text: TextIO, more_lines: int) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bmaforest.arrays import Flags
+from bmaforest.arrays import Flags, Integers
 from bmaforest.errors import DataWarning, InputError
 from bmaforest.phrases import counted, listed
 from bmaforest.settings.tables import DecimalMark, ReadingSettings
@@ -38,6 +38,9 @@ class Grid:
         self._ambiguous: dict[str, tuple[int, str]] = {}
         self._last_filled = self._rows = self._repeats = self._most_short = self.empty_rows = 0
         self.short_lines: dict[int, int] = {}
+        self._last_row: list[str] = []
+        self._last_empty = -1
+        self._headings: dict[int, str] = {}
         self.notes = [*source.facts.notes, *layout.notes]
         self.unnamed = [at for at, name in enumerate(layout.names) if not name]
         self.names = [name or f"column_{at + 1}" for at, name in enumerate(layout.names)]
@@ -50,21 +53,28 @@ class Grid:
         width, self._most_short = self._layout.width, _MOST_SHORT_LINES * takes_short_lines
         # Remarks are held back: they are a footer only if no data follow.
         held: list[Block] = []
+        last_line = 0
         for block in self._source.blocks(width):
             end = len((block := self._filled_rows(block)).lines)
-            while end and self._layout.is_remark(block.row(end - 1), block.row(max(0, end - 2))):
+            while end and self._may_end_table(block.row(end - 1), self._before(block, end - 1)):
                 end -= 1
             if end:
                 yield from map(self._checked, [*held, block.take(np.arange(end))])
                 held, last_line = [], block.lines[end - 1]
             if end < len(block.lines):
                 held.append(block.take(np.arange(end, len(block.lines))))
+            if end:
+                self._last_row = block.row(end - 1)
         if not self._rows:
             yield self._checked(Block(np.arange(0), pa.array([], pa.string()), width))
         elif self.short_lines:
             self._tell_of_short_lines(last_line)
         if held:
             self.notes.append(f"Skipped the totals or remarks from line {held[0].lines[0]} on.")
+        if headings := [line for line in self._headings if line < last_line]:
+            lines = listed([f"line {line}" for line in headings], 8)
+            first = quoted(self._headings[headings[0]])
+            self.notes.append(f"Skipped the heading on {lines} ({first}), and read on below it.")
         if self._repeats:
             self.notes.append(
                 f"Skipped {counted(self._repeats, 'row')} of totals or repeated names."
@@ -89,6 +99,25 @@ class Grid:
                 self.notes.append(f"{doubt}. It was read as the latter: see --decimal.")
             self._mark = usual or "."
         return self._mark or usual
+
+    def _may_end_table(self, row: list[str], before: list[str]) -> bool:
+        return self._layout.is_remark(row) or self._layout.is_total(row, before, is_last=True)
+
+    def _before(self, block: Block, at: int) -> list[str]:
+        return block.row(at - 1) if at else self._last_row
+
+    def _find_headings(self, block: Block, empty_lines: Integers) -> None:
+        """A few words on their own, after an empty line, start a section of the same table."""
+        is_empty = block.flags(pc.equal(block.cells, ""))
+        # A merged cell stands in every column, and a line of one field has null cells.
+        is_merged = pc.equal(block.column(0), block.column(block.width - 1)).fill_null(True)
+        is_lone = ((~is_empty).sum(axis=0) <= 1) | np.asarray(is_merged)
+        follows_gap = np.isin(block.lines - 1, [self._last_empty, *empty_lines])
+        for at in np.flatnonzero(follows_gap & is_lone):
+            row = block.row(at)
+            if self._layout.is_remark(row) and len(set(filter(None, row))) == 1:
+                self._headings[int(block.lines[at])] = max(row)
+        self._last_empty = empty_lines.max(initial=self._last_empty)
 
     def _suspects(self, block: Block) -> Flags:
         """Rows that may be totals, or the names again."""
@@ -118,13 +147,21 @@ class Grid:
         self._last_filled = marks[-2]
 
         for at in np.flatnonzero(self._suspects(block) & kept).tolist():
-            if (row := block.row(at)) == header or self._layout.is_total(row):
+            if (row := block.row(at)) == header or self._is_subtotal(row, block, at):
                 kept[at], self._repeats = False, self._repeats + 1
         block = block.take(np.flatnonzero(kept))
-        return block.with_null_rows(ragged) if ragged else block
+        block = block.with_null_rows(ragged) if ragged else block
+        empty_lines = np.r_[lines[is_empty], [it for it in odd if is_blank(odd[it])]].astype(int)
+        if len(empty_lines) or self._last_empty + 1 in block.lines[:1]:
+            self._find_headings(block, empty_lines)
+        return block
+
+    def _is_subtotal(self, row: list[str], block: Block, at: int) -> bool:
+        return self._layout.is_total(row, self._before(block, at), is_last=False)
 
     def _checked(self, block: Block) -> Block:
         """Nothing tells which field a short line has lost, so none of its cells is trusted."""
+        block = block.take(np.flatnonzero(~np.isin(block.lines, list(self._headings))))
         for line in block.lines[np.isin(block.lines, list(block.ragged))].tolist():
             self.short_lines[line] = fields = len(block.ragged[line])
             if len(self.short_lines) > self._most_short or not 0.5 < fields / block.width < 1:

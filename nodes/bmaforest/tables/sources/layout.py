@@ -14,16 +14,10 @@ from bmaforest.tables.cells.values import cell_storage, plain_text
 from bmaforest.tables.names import name_key
 from bmaforest.tables.sources.text_rows import Row
 
-_UNIT = re.compile(
-    r"[-–%$€£#]|[-=+:]{2,}|\(.{1,20}\)|\[.{1,20}\]|°[CF]|[kmcµ]?[gml]|m?s|k?w|kwh|hz|min|h|v|[mg]b|mph|km/h"
-    r"|m/s|usd|eur|gbp|years|months|days",
-    re.IGNORECASE,
-)
-_TOTAL = re.compile(r"(?:(?:grand )?tota+ls?|summe?|gesamt(?:ergebnis)?|average|mean):?", re.I)
-# These may be levels too, so they count only in a row with a gap.
-_SUMMARY = re.compile(
-    r"(?:(?:.+ |sub-?)total|(?:sub-?)?total(?::| for) .+|(?:min|max)(?:imum)?|median|avg|count"
-    r"|st(?:andar)?d\.? ?dev\w*):?",
+_UNDERLINE_OR_BRACKETS = re.compile(r"[-–]|[-=+:]{2,}|\(.{1,20}\)|\[.{1,20}\]")
+_TOTAL = re.compile(
+    r"(?:(?:.+ |sub-?)?totaa?ls?|(?:sub-?)?total(?::| for) .+|summe?|gesamt(?:ergebnis)?|average"
+    r"|avg|mean|median|(?:min|max)(?:imum)?|count|st(?:andar)?d\.? ?dev\w*):?",
     re.IGNORECASE,
 )
 _NAMES_ROWS = re.compile(r"(?:id|no|nr|num|number|key|name)$", re.IGNORECASE)
@@ -37,49 +31,69 @@ _END_COLUMNS = 100
 class Layout:
     """names: empty where a column has none. above: the last line that is not data.
     width: fields in a data row, beyond the names if each ends in a separator.
-    early: rows that are surely data.
+    first_rows: those of the head that lie below the names.
     """
 
     names: list[str]
     header: list[str]
     above: int
     width: int
-    early: list[list[str]]
+    first_rows: list[list[str]]
     notes: list[str]
 
-    def is_remark(self, cells: list[str], before: list[str]) -> bool:
-        """Whether a last row is totals, or a few words unlike the cells above them."""
+    def is_remark(self, cells: list[str]) -> bool:
+        """Whether a row is a few words that are unlike the cells above them."""
         at, label = next(((at, cell) for at, cell in enumerate(cells) if cell), (0, ""))
-        earlier, filled = [row[at] for row in self.early if row[at:]], list(filter(None, cells))
-        if len(earlier) < 2 or label in earlier:
+        earlier, filled = self._surely_data(at), set(filter(None, cells))
+        if len(earlier) < 2 or label in earlier or len(filled) > min(3, self.width / 2):
             return False
-        # A merged cell stands in every column, and counts once.
-        is_short = (len(filled) if len(set(filled)) > 1 else 1) <= min(3, self.width / 2)
-        if is_short and re.search(r"\b[^\W\d]{3}", label) and _form(label) == "text":
-            words = (len(cell.split()) for cell in earlier if _form(cell) == "text")
-            if len(label.split()) > max(words, default=0):
-                return True
-        return self.is_total(cells, before)
+        words = [len(cell.split()) for cell in earlier if _form(cell) == "text"]
+        # A long name with a value beside it is a row that is mostly empty.
+        if words and len(filled) > 1 and len(cells) == self.width:
+            return False
+        is_wordy = re.search(r"\b[^\W\d]{3}", label) and _form(label) == "text"
+        return bool(is_wordy) and len(label.split()) > max(words, default=0)
 
-    def is_total(self, cells: list[str], before: list[str] | None = None) -> bool:
-        """Numbers under a label such as Total. The last row, which follows `before`, needs no
-        label if its numbers dwarf the others."""
+    def is_total(self, cells: list[str], before: list[str], *, is_last: bool) -> bool:
+        """Numbers under a label such as Total. The last row needs no label if it has a gap.
+
+        An employer may be called Total, so in a column of text the word alone proves nothing.
+        """
         forms = {at: _form(cell) for at, cell in enumerate(cells[:_END_COLUMNS])}
         numbers = [at for at, form in forms.items() if form == "number"]
-        labels = {cells[at] for at, form in forms.items() if form not in ("number", "missing")}
-        if not numbers or len(labels) > 1 or not (before or "" in cells):
+        labels = {cells[at]: at for at, it in forms.items() if it not in ("number", "missing")}
+        if len(labels) > 1 or not all(map(_TOTAL.fullmatch, labels)):
             return False
-        label = min(labels, default="")
-        uses = [row for row in self.early if label in row]
-        # In a sorted table the last row dwarfs the early ones, but not its neighbour.
-        rows = [cells, *(row for row in (*self.early, before or []) if row != cells)]
-        columns = ([_size(row[at]) for row in rows if row[at:]] for at in numbers)
-        sums = (total > 3 * max(others, default=math.inf) for total, *others in columns)
-        if _TOTAL.fullmatch(label) or "" not in cells:
-            return bool(_TOTAL.fullmatch(label)) and len(uses) < 2 and bool(before or any(sums))
-        if _SUMMARY.fullmatch(label):
-            return all("" in row for row in uses)
-        return bool(before) and sum(sums) > max(1, len(numbers) / 2)
+        if not labels and not (is_last and "" in cells and len(numbers) > 1):
+            return False
+        for at in labels.values():
+            usual = {_form(cell) for cell in self._surely_data(at) if cell != cells[at]}
+            if usual - {"missing"} and "text" not in usual:
+                return True
+        summing = sum(self._sums_up(at, cells, before) for at in numbers)
+        return summing > len(numbers) / 2 or (is_last and not numbers)
+
+    def _sums_up(self, at: int, cells: list[str], before: list[str]) -> bool:
+        """Whether a number is its column's sum, or else one that the column does not hold."""
+        value = _number(cells[at])
+        column = [_number(row[at]) for row in self.first_rows if row[at:] and row != cells]
+        if sum(map(bool, column)) > 1 and math.isclose(value, sum(column)):
+            return True
+        # In a sorted table a late row dwarfs the early ones, but not its neighbour.
+        rows = [row for row in (*self._early, before) if row[at:] and row != cells]
+        if not (others := [_number(row[at]) for row in rows]):
+            return False
+        is_mean = not value.is_integer() and all(other.is_integer() for other in others)
+        return is_mean or abs(value) > 3 * max(map(abs, others))
+
+    @cached_property
+    def _early(self) -> list[list[str]]:
+        """The later half may hold a footer, and a lone cell may be a heading."""
+        first_half = self.first_rows[: (len(self.first_rows) + 1) // 2]
+        return [row for row in first_half if len(set(row) - {""}) > 1] or first_half
+
+    def _surely_data(self, at: int) -> list[str]:
+        return [row[at] for row in self._early if row[at:]]
 
 
 def find_layout(head: list[Row], header_line: int | None, expected: Collection[str]) -> Layout:
@@ -102,15 +116,17 @@ def find_layout(head: list[Row], header_line: int | None, expected: Collection[s
     else:
         at, has_header = _position_of(head, header_line), True
     start = at + 1 if has_header else at
-    if has_header and start + 1 < len(head) and shape.holds_units(start):
-        notes.append(f"Skipped line {head[start][0]}, which holds units or underlines the names.")
+    if has_header and start + 1 < len(head) and shape.annotates_names(start):
+        notes.append(
+            f"Skipped line {head[start][0]}, which underlines the names or is in brackets."
+        )
         start += 1
     above, data = head[start - 1][0] if start else 0, shape.rows[start:]
-    early = data[: (len(data) + 1) // 2]
     if not has_header:
         width = len(head[at][1]) if header_line == 0 else shape.width
-        notes.append(f"Found no header: the columns are named column_1 to column_{width}.")
-        return Layout([""] * width, [], above, width, early, notes)
+        cure = "" if header_line == 0 else f" If line {head[at][0]} has the names, give --header."
+        notes.append(f"Found no header: the columns are named column_1 to column_{width}.{cure}")
+        return Layout([""] * width, [], above, width, data, notes)
 
     names = [" ".join(plain_text(cell).splitlines()) for cell in head[at][1]]
     widths = Counter(map(len, data))
@@ -119,7 +135,7 @@ def find_layout(head: list[Row], header_line: int | None, expected: Collection[s
         notes.append("The header is one name short, as R writes it: column_1 names the rows.")
         names.insert(0, "")
     width = len(names) if any(names[usual:]) else usual
-    return Layout(names[:width], head[at][1], above, width, early, notes)
+    return Layout(names[:width], head[at][1], above, width, data, notes)
 
 
 def _has_row_names(rows: list[list[str]]) -> bool:
@@ -128,9 +144,9 @@ def _has_row_names(rows: list[list[str]]) -> bool:
     return len(firsts) == len(rows) and sum(bool(row[-1]) for row in rows) > len(rows) / 2
 
 
-def _size(cell: str) -> float:
-    number = parse_number(cell, ".") or parse_number(cell, ",") or 0
-    return 0 if math.isnan(number) else abs(number)
+def _number(cell: str) -> float:
+    number = parse_number(cell, ".") or parse_number(cell, ",") or 0.0
+    return number if math.isfinite(number) else 0.0
 
 
 def _position_of(head: list[Row], line: int) -> int:
@@ -193,23 +209,18 @@ class _Shape:
                 votes.append(cell in below)
         return sum(votes) >= len(votes) / 2 if votes else None
 
-    def holds_units(self, at: int) -> bool:
-        in_brackets = all(cell[:1] in "-–=:([" for _, cell in self._cells(at, words=True))
-        return in_brackets and all(map(_UNIT.fullmatch, filter(None, self.rows[at])))
+    def annotates_names(self, at: int) -> bool:
+        """Accountants write a negative number in brackets, and that is data."""
+        return not self.fit(at)[0] and all(
+            map(_UNDERLINE_OR_BRACKETS.fullmatch, filter(None, self.rows[at]))
+        )
 
     def numbers_are_names(self, at: int) -> bool:
-        """Years, wavelengths or positions, which rise evenly or are whole above fractions."""
-        numbers = {column: parse_number(cell, ".") for column, cell in self._cells(at, words=False)}
-        values = [value for value in numbers.values() if value is not None and math.isfinite(value)]
-        if len(values) < 2 or len(set(values)) < len(values):
+        """Years or positions, one after the other."""
+        values = [_number(cell) for _, cell in self._cells(at, words=False)]
+        if {later - earlier for earlier, later in pairwise(values)} != {1}:
             return False
-        steps = {later - earlier for earlier, later in pairwise(values)}
-        if steps == {1} and (1900 <= values[0] <= 2100 or len(values) == self.width > 2):
-            return True
-        whole_above_fractions = all(value.is_integer() for value in values) and all(
-            "." in cells[column] for cells in self._body[:5] for column in numbers if cells[column:]
-        )
-        return len(values) >= 5 and (len(steps) == 1 or whole_above_fractions)
+        return 1900 <= values[0] <= 2100 or len(values) == self.width > 2
 
     def _cells(self, at: int, *, words: bool) -> list[tuple[int, str]]:
         cells = self.rows[at]
@@ -231,7 +242,7 @@ def _find_header(shape: _Shape, expected: set[str]) -> tuple[int, bool]:
         fitting, foreign = shape.fit(at)
         if fitting > foreign or shape.recurs(at):
             break
-        if foreign and not (candidates and shape.holds_units(at)):
+        if foreign and not (candidates and shape.annotates_names(at)):
             candidates.append(at)
     if candidates:
         # Codes and group titles stand above the names, and name no more columns than they do.
