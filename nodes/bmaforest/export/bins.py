@@ -51,11 +51,11 @@ def bin_test(held: Bin, reading: Reading, write: Syntax, prefix: str = "") -> li
     choices: list[list[list[str]]] = []
     if held.range is not None:
         above, up_to = held.range.above, held.range.up_to
-        bounds = [] if above is None else [f"{value} > {write.exact(above)}"]
+        bounds = [] if above is None else [f"{value} > {write.exact(column.threshold(above))}"]
         if above is None and (up_to is None or write.missing_is_least):
             bounds.append(write.is_present.format(value))
         if up_to is not None:
-            bounds.append(f"{value} <= {write.exact(up_to)}")
+            bounds.append(f"{value} <= {write.exact(column.threshold(up_to))}")
         choices.append([[test] for test in (*bounds, *(no_code if column.stand_ins else ()))])
     if held.levels:
         *others, last = (write.text(reading.labels[level]) for level in held.levels)

@@ -229,7 +229,11 @@ def bin_test(held: Bin, reading: Reading) -> str:
     value, choices = f"x_{reading.stem}", []
     if held.range is not None:
         ends = ((">", held.range.above), ("<=", held.range.up_to))
-        tests = [f"{value} {sign} {end}" for sign, end in ends if end is not None]
+        tests = [
+            f"{value} {sign} {reading.column.threshold(end)}"
+            for sign, end in ends
+            if end is not None
+        ]
         ranked = _has_no_code(reading) if reading.column.stand_ins else []
         choices.append(" and ".join([*(tests or [f"present({value})"]), *ranked]))
     if held.levels:

@@ -3,9 +3,11 @@
 import numpy as np
 
 from bmaforest.arrays import Floats
+from bmaforest.statistics.single_precision import as_typed
 
 # Larger powers of ten are not exact in floating point.
 _EXACT_PLACES = 22
+_MOST_DECIMALS = 6
 
 
 @np.errstate(all="ignore")
@@ -23,7 +25,22 @@ def round_between(below: Floats, above: Floats) -> Floats:
     for rounded in (_rounded(middle, place), _rounded(middle, place + 1)):
         fits = (below < rounded) & (rounded < above) & (np.abs(rounded - middle) <= leeway * 1.001)
         chosen = np.where(fits, rounded, chosen)
-    return chosen + 0.0  # Turns -0 into 0.
+    return _off_the_grid(chosen, below, above) + 0.0  # Turns -0 into 0.
+
+
+def _off_the_grid(chosen: Floats, below: Floats, above: Floats) -> Floats:
+    """0.305 for 0.3, among values of two decimals: 32 bits would lift a later 0.3 above 0.3."""
+    at = np.flatnonzero((chosen.astype(np.float32) > chosen) & (chosen % 1 != 0) & (below < chosen))
+    for decimals in range(1, _MOST_DECIMALS + 1):
+        if not len(at):
+            break
+        low, high = (as_typed(values[at]) for values in (below, above))
+        is_grid = (low.round(decimals) == low) & (high.round(decimals) == high)
+        moved = (chosen[at] + 0.5 / 10**decimals).round(decimals + 1)
+        is_on_it = is_grid & (chosen[at].round(decimals) == chosen[at]) & (moved < above[at])
+        chosen[at[is_on_it]] = moved[is_on_it]
+        at = at[~is_grid]
+    return chosen
 
 
 def _rounded(values: Floats, place: Floats) -> Floats:

@@ -1,11 +1,13 @@
 """Finding each row's bin, for the baseline and for later rows alike."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from bmaforest.arrays import Flags, Floats, Integers
 from bmaforest.model.baseline import COMMON_SHARE
+from bmaforest.statistics.single_precision import RELATIVE_SLACK
 from bmaforest.statistics.stability import ranges
 from bmaforest.tables.schema import Input, Schema
 
@@ -20,13 +22,28 @@ def input_bins(
     """The bin of each encoded value, as in `InputBins`. `special` holds the codes' indicators."""
     last_plain = len(column.levels or edges)
     missing = np.isnan(values)
-    bins = np.where(missing, 0, values).astype(np.intp) if column.levels else ranges(edges, values)
+    bins = (
+        np.where(missing, 0, values).astype(np.intp)
+        if column.levels
+        else ranges(_tolerant(edges), values)
+    )
     bins[missing] = last_plain + len(special) + 1
     if unseen is not None:
         bins[unseen] = last_plain
     for position, indicator in enumerate(special, start=last_plain + 1):
         bins[indicator == 1] = position
     return bins
+
+
+def _tolerant(edges: Sequence[float]) -> list[float]:
+    """Edges are values of the table, which must keep their bins when 32 bits have moved them."""
+    moved = []
+    for edge in edges:
+        # An edge that lies immediately below another stands for "less than" that one.
+        value = above if (above := math.nextafter(edge, math.inf)) in edges else edge
+        slack = 0.0 if float(value).is_integer() else abs(value) * RELATIVE_SLACK
+        moved.append(edge + slack if value == edge else edge - slack)
+    return moved
 
 
 def common_values(column: Input, values: Floats) -> dict[float, int]:

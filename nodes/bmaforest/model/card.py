@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -94,6 +95,11 @@ class Slots:
         """How many slots are ranges or levels."""
         return self.column.code_count or len(self.cuts) + 1
 
+    @cached_property
+    def thresholds(self) -> tuple[float, ...]:
+        """What values are compared with, for each of the cuts that people read."""
+        return tuple(map(self.column.threshold, self.cuts))
+
     def __len__(self) -> int:
         return self.ordinary + len(self.column.special_codes) + 1
 
@@ -107,7 +113,7 @@ class Slots:
 
     def of_rows(self, schema: Schema, x: Floats) -> Integers:
         values = x[:, self.source]
-        ordinary = values if self.column.code_count else np.searchsorted(self.cuts, values)
+        ordinary = values if self.column.code_count else np.searchsorted(self.thresholds, values)
         slots = np.where(np.isnan(values), len(self) - 1, ordinary).astype(np.intp)
         for slot, indicator in enumerate(self.indicators(schema), start=self.ordinary):
             slots[x[:, indicator] == 1] = slot

@@ -133,7 +133,7 @@ def _split(
     last = members[changes[len(changes) // 2]]
     left = members <= last
     left[~is_ordinary] = kinds[-1] in kinds[left]
-    return slots.source, last + 0.5 if slots.column.code_count else slots.cuts[last], left
+    return slots.source, last + 0.5 if slots.column.code_count else slots.thresholds[last], left
 
 
 def _is_sound(characteristic: Characteristic, schema: Schema) -> bool:
@@ -155,6 +155,7 @@ def _is_sound(characteristic: Characteristic, schema: Schema) -> bool:
     return (
         math.prod(map(len, slots)) <= _MAX_CELLS
         and all(np.isfinite(axis.cuts).all() for axis in slots)
+        and all((np.diff(axis.thresholds) > 0).all() for axis in slots)
         and np.unique(characteristic.lookup(slots)).tolist() == list(range(len(attributes)))
     )
 
@@ -176,8 +177,8 @@ def _agrees(characteristic: Characteristic, schema: Schema, tree: Tree, to_point
         values = np.full(len(axis), np.nan)
         if axis.column.code_count:
             values[: axis.ordinary] = np.arange(axis.ordinary)
-        elif np.isin(tree.threshold[tree.feature == axis.source], [*axis.cuts, np.inf]).all():
-            values[: axis.ordinary] = [*axis.cuts, np.finfo(np.float64).max]
+        elif np.isin(tree.threshold[tree.feature == axis.source], [*axis.thresholds, np.inf]).all():
+            values[: axis.ordinary] = [*axis.thresholds, np.finfo(np.float64).max]
         else:
             return False
         columns[axis.source] = values[slot]

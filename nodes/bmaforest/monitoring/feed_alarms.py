@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from bmaforest.model.baseline import COMMON_SHARE, Baseline, InputBins
 from bmaforest.monitoring.alarms import NOISE_LEVEL, Check, Finding, grade
 from bmaforest.monitoring.labels import share_text
@@ -9,6 +11,7 @@ from bmaforest.monitoring.tally import Tally
 from bmaforest.phrases import counted
 from bmaforest.scoring.feed_checks import FeedCheck, FeedCounts, span_text
 from bmaforest.settings.monitoring import Thresholds
+from bmaforest.statistics.single_precision import RELATIVE_SLACK
 from bmaforest.statistics.two_samples import all_in_second, share_rise
 from bmaforest.tables.schema import Input
 
@@ -69,7 +72,8 @@ class FeedJudge:
             if share < max(self._thresholds.feed_breach, 2 * COMMON_SHARE):
                 return
             chance = self._rise(COMMON_SHARE, share) * self._tests
-            is_new = value not in bins.common and limits.holds(value)
+            was_common = np.isclose(value, bins.common, RELATIVE_SLACK, 0).any()
+            is_new = not was_common and limits.holds(value)
             if is_new and chance <= min(self._thresholds.significance, NOISE_LEVEL):
                 text = (
                     f"{column.name} is exactly {span_text(column, value)} in "

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from bmaforest.settings.tables import CENTURY_START, DateOrder, DecimalMark, EventIs, Level
+from bmaforest.statistics.single_precision import tolerant_cut
 
 # Codes fit in one byte, beside the pool of rare levels and a missing value.
 MAX_OWN_LEVELS = 253
@@ -60,6 +61,7 @@ class Input:
     stored_as: its type in a SAS, SPSS or Stata data set, if it came from one.
     missing_words: the keys of cells, such as NULL, that are missing and not unseen.
     float32_as_decimal: a 32-bit cell counts as its shortest decimal, as it would in a CSV file.
+    tolerates_float32: a value that was a cut before it passed through 32 bits is not above it.
     best_codes, worst_codes: the special codes that must get the lowest or the highest prediction.
     stand_ins: if it is monotone, each such code with the value that encodes it in place of NaN.
     is_banded: it has a second feature, which tells every level apart, the pooled ones too.
@@ -80,6 +82,7 @@ class Input:
     stored_as: StoredAs | None = field(default=None, repr=False)
     missing_words: tuple[str, ...] = field(default=(), repr=False)
     float32_as_decimal: bool = field(default=False, repr=False)
+    tolerates_float32: bool = field(default=False, repr=False)
     best_codes: tuple[float, ...] = field(default=(), repr=False)
     worst_codes: tuple[float, ...] = field(default=(), repr=False)
     stand_ins: tuple[tuple[float, float], ...] = field(default=(), repr=False)
@@ -93,6 +96,10 @@ class Input:
     @property
     def code_count(self) -> int:
         return len(self.levels) + bool(self.pooled)
+
+    def threshold(self, cut: float) -> float:
+        """What values are compared with at a cut of a card, a reason or a group."""
+        return tolerant_cut(cut) if self.tolerates_float32 else cut
 
     def rank(self, code: float) -> Direction:
         return -1 if code in self.best_codes else 1 if code in self.worst_codes else 0

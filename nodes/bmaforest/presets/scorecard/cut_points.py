@@ -6,6 +6,7 @@ from decimal import Decimal
 import numpy as np
 
 from bmaforest.arrays import Floats, Integers
+from bmaforest.statistics.single_precision import as_typed
 from bmaforest.tables.schema import Storage
 
 _MONTHS_IN_ROUND_DATES = (120, 12, 3, 1)
@@ -17,10 +18,11 @@ def round_cuts(values: Floats, weight: Floats, most: int, storage: Storage) -> t
     """About `most` cuts, spread over the rows. Each is the roundest in its stretch."""
     present = ~np.isnan(values)
     distinct, position = np.unique(values[present], return_inverse=True)
+    distinct, merged = np.unique(as_typed(distinct), return_inverse=True)
     if len(distinct) < 2:
         return ()
     # Gap i lies between distinct values i and i + 1, and has this share of the rows below it.
-    below = np.cumsum(np.bincount(position, weight[present]))
+    below = np.cumsum(np.bincount(merged[position], weight[present]))
     below = below[:-1] / below[-1]
     stretch = np.arange(len(below)) if len(below) <= most else _stretches(below, most)
     firsts = np.flatnonzero(np.diff(stretch, prepend=-1)).tolist()

@@ -90,6 +90,7 @@ class InputMaker:
             made,
             label=facts.labels.get(made.name, ""),
             stored_as=facts.stored_as.get(made.name),
+            tolerates_float32=made.storage == "number" and not made.levels,
             float32_as_decimal=facts.from_file,
         )
 

@@ -1,0 +1,1 @@
+"""Models that other tools made: points tables, PMML scorecards and Enterprise Miner score code."""
