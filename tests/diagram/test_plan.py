@@ -84,7 +84,7 @@ def test_the_choices_follow_the_table_and_the_number_of_trees():
 def test_no_probability_is_0_or_1_even_when_the_classes_separate(classes):
     frame = table()
     frame["y"] = np.digitize(frame["age"], [40, 60][: classes - 1])
-    data, settings = dataset(frame, weighting="equal", keep=["age"])
+    data, settings = dataset(frame, weighting="equal", keep=["age"], event=1)
     predicted = fit_here(data, settings).forest.predict(data.x)
     assert 0 < predicted.min() < 0.01
     assert predicted.max() < 1

@@ -56,7 +56,7 @@ def test_every_size_is_trained_and_keeps_its_best_validation_weights(task):
     data, settings = dataset(table(task))
     parts = partition(data, settings)
     threads = torch.get_num_threads()
-    search = surrogate.search_surrogates(parts, Selection(0, (0, 2, 3), None), settings)
+    search = surrogate.train_surrogates(parts, Selection(0, (0, 2, 3), None), settings)
     assert torch.get_num_threads() == threads
     assert [c.network.hidden_nodes for c in search.candidates] == sorted([*range(1, 9)] * 2)
     # income, three dummies of job, debt and its indicator.
@@ -70,7 +70,7 @@ def test_every_size_is_trained_and_keeps_its_best_validation_weights(task):
         assert loss(task, network.outputs(design), parts) == pytest.approx(
             network.validation_curve.min(), rel=1e-4
         )
-    no_inputs = surrogate.search_surrogates(parts, Selection(0, (), None), settings)
+    no_inputs = surrogate.train_surrogates(parts, Selection(0, (), None), settings)
     assert search.candidates[-1].training.sse < 0.75 * no_inputs.candidates[-1].training.sse
 
 
@@ -87,9 +87,7 @@ def test_the_network_learns_the_weighted_event_rate_even_from_a_sample(cap, monk
     monkeypatch.setattr(surrogate, "MAX_ROWS", cap)
     data, settings = dataset(table(rows=3000))
     data = replace(data, weight=1 + 2 * data.y)
-    search = surrogate.search_surrogates(
-        partition(data, settings), Selection(0, (), None), settings
-    )
+    search = surrogate.train_surrogates(partition(data, settings), Selection(0, (), None), settings)
     log_odds = search.candidates[0].network.outputs(np.zeros((1, 0))).item()
     rate = np.average(data.y, weights=data.weight)
     assert 1 / (1 + math.exp(-log_odds)) == pytest.approx(rate, abs=0.05)

@@ -19,7 +19,7 @@ def unequal():
 
 def test_one_run_evaluates_every_weighting_on_the_same_trees(unequal):
     _, fit = unequal
-    assert set(fit.forests) == {"sbc", *WITHOUT_NETWORKS}
+    assert set(fit.forests) == {"sbc", "rank-oob", *WITHOUT_NETWORKS}
     assert all(forest.trees is fit.forest.trees for forest in fit.forests.values())
     for name in ("sbc", "rank", "sbc-tree"):
         assert fit.forests[name].weights.argmax() == 1
@@ -84,3 +84,10 @@ def test_a_poor_surrogate_is_flagged():
     fit = fit_here(*dataset(frame, paper=paper, keep=["age"]))
     assert [match.is_poor for match in fit.details.surrogates] == [True, False]
     assert fit.warnings[0].startswith("Poor surrogate for tree 1:")
+
+
+@pytest.mark.parametrize("base", [1, 1.01])
+def test_a_base_of_1_is_said_to_make_the_weights_equal(base):
+    fit = fit_here(*dataset(table(), weighting="sbc-tree", paper={"base": base}))
+    is_said = any("Base 1 made the SBC weights equal" in note for note in fit.notes)
+    assert is_said == (np.ptp(fit.forest.weights) == 0) == (base == 1)

@@ -1,5 +1,4 @@
 from itertools import combinations
-from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -7,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from bmaforest.growing import pieces
 from bmaforest.growing.bins import MISSING, bin_features
 from bmaforest.growing.grower import Growth, grow
 from bmaforest.growing.monotone import facing_leaves, put_in_order
@@ -81,8 +79,7 @@ def test_leaf_size_agrees_with_scikit_learn():
 
 
 @pytest.mark.parametrize("depth", [None, 6])
-def test_a_tree_grown_in_pieces_agrees_with_scikit_learn(depth, monkeypatch):
-    monkeypatch.setattr(pieces, "ROWS_IN_CACHE", 100)
+def test_a_deep_tree_agrees_with_scikit_learn(depth):
     random = np.random.default_rng(3)
     x = random.integers(0, 100, (4000, 3)).astype(float)
     y = x.sum(axis=1) + 10 * random.normal(size=4000)
@@ -91,14 +88,13 @@ def test_a_tree_grown_in_pieces_agrees_with_scikit_learn(depth, monkeypatch):
     np.testing.assert_allclose(tree.value[tree.leaves(x), 0], expected, atol=1e-9)
 
 
-@given(st.integers(0, 10**6), st.integers(1, 700), st.booleans(), st.sampled_from([20, 1000]))
-def test_raw_rows_end_where_training_put_them(seed, rows, random_thresholds, rows_in_cache):
+@given(st.integers(0, 10**6), st.integers(1, 700), st.booleans())
+def test_raw_rows_end_where_training_put_them(seed, rows, random_thresholds):
     x, y, random = untidy(seed, rows)
     weight = random.exponential(size=rows) * (random.random(rows) < 0.6)
     weight[0] = 1
     growth = Growth(inputs_tried=2, leaf_size=0.3, random_thresholds=random_thresholds)
-    with patch.object(pieces, "ROWS_IN_CACHE", rows_in_cache):
-        result = grown(x, y, growth, weight, features(4, {2: 20}), seed)
+    result = grown(x, y, growth, weight, features(4, {2: 20}), seed)
     tree = result.tree
     np.testing.assert_array_equal(tree.leaves(x), result.leaves)
     reached = np.bincount(result.leaves, weight, len(tree.left))

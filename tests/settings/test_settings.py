@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from pydantic import BaseModel
 
@@ -24,6 +25,17 @@ def test_later_layers_win_and_none_changes_nothing():
         ({"preset": "best"}, "it should be 'paper', 'accurate', 'compact', "),
         ({"preset": "accurate", "weighting": "sbc"}, "choose oob or equal"),
         ({"preset": "compact", "trees": 17}, "at most 16 trees"),
+        ({"trees": True}, "Bad setting trees = True: it should be a number, not true or false."),
+        ({"paper": {"base": True}}, "paper.base = True: it should be a number"),
+        ({"decisions": {"profit": {"true_positive": True}}}, "it should be a number"),
+        ({"columns": {"a": {"cuts": [1, True]}}}, "columns.a.cuts = [1, True]: it should be a num"),
+        ({"seed": np.True_}, "it should be a number"),
+        ({"paper.base": 2}, "Nest it: {'paper': {'base': …}}."),
+        ("settings.toml", "Give settings as a dict"),
+        (
+            {"reasons": {"bins": [{"columns": ["a"], "code": "1", "above": 5, "up_to": 2}]}},
+            "swap them",
+        ),
         ({"trees": 3, "paper": {"variables": [["a"]]}}, "lists 1 subsets, but trees is 3"),
     ],
 )
@@ -58,3 +70,12 @@ def test_every_setting_is_described_for_prefects_form():
                 yield name
 
     assert list(undescribed(Settings)) == []
+
+
+def test_true_is_still_a_switch_and_an_event():
+    settings = make_settings({"event": True, "columns": {"a": {"in_card": True, "cuts": [1]}}})
+    assert (settings.event, settings.columns["a"].in_card) == ("True", True)
+
+
+def test_a_setting_that_an_earlier_release_stored_and_that_did_nothing_is_dropped():
+    assert not make_settings({"accurate": {"shrinkage": True, "chains": False}}).accurate.chains

@@ -27,7 +27,8 @@ class Fit(Generic[Details]):
         few numbers that were tuned on them, such as shares and calibration, did see it.
     out_of_bag_scatters: whether those predictions spread more widely than the forest's own.
     figures: named numbers worth logging. The names hold no user's text.
-    warnings: sentences for the user.
+    notes: sentences that say how the fit turned out. warnings: those that call for a look.
+    own_code: the boxes that the user's functions filled, which the settings cannot reproduce.
     """
 
     forests: Mapping[str, Forest]
@@ -42,7 +43,9 @@ class Fit(Generic[Details]):
     posterior: Posterior | None = None
     card: Card | None = None
     figures: Mapping[str, float] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    own_code: tuple[str, ...] = ()
 
     @property
     def forest(self) -> Forest:

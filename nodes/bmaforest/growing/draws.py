@@ -9,13 +9,13 @@ from bmaforest.arrays import Floats, Integers
 from bmaforest.model.kernels import kernel
 
 
-class Urn(NamedTuple):
+class FeatureSampler(NamedTuple):
     """Features to draw without replacement.
 
     state: the one word of a SplitMix64 generator.
     features: those that can be drawn.
     sums: empty for equal chances. Else a binary heap of sums: entry i is entry 2i plus entry
-        2i + 1, and the second half holds the `weights` of the features still in the urn.
+        2i + 1, and the second half holds the `weights` of the features not yet drawn.
     taken: positions in `features` of the weighted draws since the last refill.
     """
 
@@ -26,11 +26,15 @@ class Urn(NamedTuple):
     taken: Integers
 
 
-def make_urn(features: Integers, weights: Floats | None, random: np.random.Generator) -> Urn:
+def make_sampler(
+    features: Integers, weights: Floats | None, random: np.random.Generator
+) -> FeatureSampler:
     """`weights` is by feature, over all of them. One of weight 0 is never drawn."""
     state = random.integers(2**64, size=1, dtype=np.uint64)
     if weights is None:
-        return Urn(state, features.copy(), np.empty(0), np.empty(0), np.empty(0, dtype=np.int32))
+        return FeatureSampler(
+            state, features.copy(), np.empty(0), np.empty(0), np.empty(0, dtype=np.int32)
+        )
     features = features[weights[features] > 0]
     own = weights[features].astype(np.float64)
     size = 1 << len(features).bit_length()
@@ -39,7 +43,7 @@ def make_urn(features: Integers, weights: Floats | None, random: np.random.Gener
     while size := size // 2:
         below = sums[2 * size : 4 * size]
         sums[size : 2 * size] = below[::2] + below[1::2]
-    return Urn(state, features, own, sums, np.empty_like(features))
+    return FeatureSampler(state, features, own, sums, np.empty_like(features))
 
 
 @kernel
@@ -53,10 +57,10 @@ def uniform(state: NDArray[np.uint64]) -> float:
 
 
 @kernel
-def draw(urn: Urn, drawn: int) -> int:
+def draw(sampler: FeatureSampler, drawn: int) -> int:
     """One more feature, after `drawn` others since the last refill."""
-    features, sums = urn.features, urn.sums
-    chance = uniform(urn.state)
+    features, sums = sampler.features, sampler.sums
+    chance = uniform(sampler.state)
     if len(sums) == 0:
         position = drawn + int(chance * (len(features) - drawn))
         features[drawn], features[position] = features[position], features[drawn]
@@ -68,15 +72,15 @@ def draw(urn: Urn, drawn: int) -> int:
             point -= sums[entry]
             entry += 1
     position = entry - len(sums) // 2
-    urn.taken[drawn] = position
+    sampler.taken[drawn] = position
     _set_weight(sums, position, 0.0)
     return int(np.int64(features[position]))
 
 
 @kernel
-def refill(urn: Urn, drawn: int) -> None:
-    for position in urn.taken[:drawn]:
-        _set_weight(urn.sums, np.int64(position), urn.weights[position])
+def refill(sampler: FeatureSampler, drawn: int) -> None:
+    for position in sampler.taken[:drawn]:
+        _set_weight(sampler.sums, np.int64(position), sampler.weights[position])
 
 
 @kernel

@@ -7,10 +7,9 @@ import numpy as np
 
 from bmaforest.arrays import Floats, Integers
 from bmaforest.growing.bins import Binned
-from bmaforest.growing.draws import make_urn
-from bmaforest.growing.growth_loop import NO_BUDGET, Nodes, make_nodes
-from bmaforest.growing.pieces import build_in_pieces
-from bmaforest.growing.splits import ABOVE_ALL, Rules, Table
+from bmaforest.growing.draws import make_sampler
+from bmaforest.growing.growth_loop import NO_BUDGET, Nodes, build, make_nodes
+from bmaforest.growing.splits import ABOVE_ALL, Rules, Table, make_scratch
 from bmaforest.model.tree import LEAF, NO_LEVEL_SET, Tree
 
 # Sums of real weights round, and a leaf of exactly the least size must not be lost to that.
@@ -100,8 +99,9 @@ def grow(
     )
     most_leaves = min(len(bag), int(total / rules.leaf_size) + 1, growth.max_leaves or len(bag))
     nodes = make_nodes(2 * most_leaves - 1, outcomes.shape[1])
-    urn = make_urn(binned.varying, draw_weights, random)
-    count, leaves = build_in_pieces(table, bag, others, rules, urn, nodes)
+    sampler = make_sampler(binned.varying, draw_weights, random)
+    scratch, leaves = make_scratch(len(bag), outcomes.shape[1]), np.empty(binned.rows, np.int32)
+    count = build(table, bag, others, rules, sampler, scratch, nodes, leaves)
     tree = _as_tree(nodes, count, binned)
     return Grown(tree, leaves, np.where(tree.is_leaf, 0.0, nodes.fall[:count]))
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from bmaforest.arrays import Flags, Floats, Integers
 from bmaforest.growing.bins import MISSING
-from bmaforest.growing.draws import Urn
+from bmaforest.growing.draws import FeatureSampler
 from bmaforest.growing.splits import NO_SPLIT, Rules, Scratch, Spread, Table, find_split
 from bmaforest.model.kernels import kernel
 from bmaforest.model.tree import LEAF, LEVEL_SET_BYTES
@@ -57,21 +57,18 @@ def build(
     bag: Integers,
     others: Integers,
     rules: Rules,
-    urn: Urn,
+    sampler: FeatureSampler,
     scratch: Scratch,
     nodes: Nodes,
     reached: Integers,
-    root: int,
-    made: int,
 ) -> int:
-    """Grow from `root` on the rows in `bag`, and carry the `others` along.
+    """Grow a tree on the rows in `bag`, carry the `others` along, and return its number of nodes.
 
-    `made` nodes exist already, and the new number is returned. Each row's leaf goes to `reached`,
-    which is also the spare room for reordering rows.
+    Each row's leaf goes to `reached`, which is also the spare room for reordering rows.
     """
     spans = nodes.spans
-    spans[root, 0], spans[root, 1], spans[root, 2], spans[root, 3] = 0, len(bag), 0, len(others)
-    count, opened, waiting = made, range(root, root + 1), 0
+    spans[0, 0], spans[0, 1], spans[0, 2], spans[0, 3] = 0, len(bag), 0, len(others)
+    count, opened, waiting = 1, range(0, 1), 0
     while True:
         has_room = count + 2 <= len(nodes.left)
         for node in opened:
@@ -79,10 +76,9 @@ def build(
             spread = _take_sample(table, rows, scratch.sample, nodes.value[node])
             nodes.left[node], nodes.weight[node] = LEAF, spread.weight
             may_split = has_room and nodes.depth[node] < rules.max_depth
-            may_split &= len(rows) > rules.pause_at
             if not (may_split and spread.weight >= 2 * rules.leaf_size and spread.error > 0):
                 continue
-            split = find_split(table, rows, spread, rules, urn, scratch, nodes.level_sets[node])
+            split = find_split(table, rows, spread, rules, sampler, scratch, nodes.level_sets[node])
             if split.feature != NO_SPLIT:
                 nodes.feature[node], nodes.cut[node] = split.feature, split.cut
                 nodes.missing_left[node], nodes.fall[node] = split.missing_left, split.fall
@@ -95,8 +91,7 @@ def build(
         waiting -= 1
         _divide(table, nodes, nodes.waiting[waiting], count, bag, others, reached)
         opened, count = range(count, count + 2), count + 2
-    for new in range(made - 1, count):
-        node = new if new >= made else root
+    for node in range(count):
         if nodes.left[node] == LEAF:
             for row in bag[spans[node, 0] : spans[node, 1]]:
                 reached[row] = node

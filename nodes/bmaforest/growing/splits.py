@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from bmaforest.arrays import Flags, Floats, Integers
 from bmaforest.growing.bins import MISSING
-from bmaforest.growing.draws import Urn, draw, refill, uniform
+from bmaforest.growing.draws import FeatureSampler, draw, refill, uniform
 from bmaforest.growing.histograms import clear, fill
 from bmaforest.model.kernels import kernel
 
@@ -34,7 +34,7 @@ class Table(NamedTuple):
 
 
 class Rules(NamedTuple):
-    """`Growth`, in the types that kernels take. A node of up to `pause_at` rows is left whole."""
+    """`Growth`, in the types that kernels take."""
 
     max_depth: int
     leaf_size: float
@@ -43,7 +43,6 @@ class Rules(NamedTuple):
     random_thresholds: bool
     level_penalty: float
     literal_merit: bool
-    pause_at: int = 0
 
 
 class Scratch(NamedTuple):
@@ -89,19 +88,19 @@ def find_split(
     rows: Integers,
     spread: Spread,
     rules: Rules,
-    urn: Urn,
+    sampler: FeatureSampler,
     scratch: Scratch,
     level_set: NDArray[np.uint8],
 ) -> Split:
-    """Try features from the urn on the node whose sample is in `scratch`."""
+    """Try drawn features on the node whose sample is in `scratch`."""
     histogram, order = scratch.histogram, scratch.order
     best, best_merit = Split(NO_SPLIT, 0, False, 0.0), -np.inf
     weighted = len(table.merit_weights) > 0
     # A feature that is constant here is no try, but a wide table is not searched to its end.
-    most_draws = min(len(urn.features), 4 * rules.inputs_tried + 16)
+    most_draws = min(len(sampler.features), 4 * rules.inputs_tried + 16)
     drawn = tried = int(np.int64(0))
     while drawn < most_draws and tried < rules.inputs_tried:
-        feature = draw(urn, drawn)
+        feature = draw(sampler, drawn)
         drawn += 1
         count = fill(histogram, table.codes[feature], rows, scratch.sample, scratch.seen, order)
         has_missing = histogram[MISSING, 0] > 0
@@ -115,7 +114,7 @@ def find_split(
                 penalty = rules.level_penalty * (count - 2) * spread.noise
             to_beat = penalty + max(0.0 if weighted else best_merit, _NEGLIGIBLE * spread.error)
             fall, cut, missing_left = _best_cut(
-                scratch, count, by_levels, table.monotone[feature], spread, rules, urn, to_beat
+                scratch, count, by_levels, table.monotone[feature], spread, rules, sampler, to_beat
             )
             merit = fall - penalty
             if weighted and rules.literal_merit:
@@ -127,7 +126,7 @@ def find_split(
                     missing_left = _write_levels(order[:count], cut, missing_left, level_set)
                 best, best_merit = Split(feature, cut, missing_left, fall - penalty), merit
         clear(histogram, order[:count])
-    refill(urn, drawn)
+    refill(sampler, drawn)
     return best
 
 
@@ -139,7 +138,7 @@ def _best_cut(
     direction: int,
     spread: Spread,
     rules: Rules,
-    urn: Urn,
+    sampler: FeatureSampler,
     to_beat: float,
 ) -> tuple[float, int, bool]:
     """The fall, the cut and the side for missing values: the heavier one if the node has none.
@@ -151,7 +150,7 @@ def _best_cut(
     has_missing = not by_levels and histogram[MISSING, 0] > 0
     first, stop, drawn_cut = 0, count - 1, NO_SPLIT
     if rules.random_thresholds and count > 1:
-        first, drawn_cut = _draw_cut(histogram, order[:count], by_levels, rules.leaf_size, urn)
+        first, drawn_cut = _draw_cut(histogram, order[:count], by_levels, rules.leaf_size, sampler)
         stop = first + 1
     best, found, missing_left = to_beat / total, NO_SPLIT, False
     for side in range(1 + has_missing):
@@ -190,7 +189,11 @@ def _best_cut(
 
 @kernel
 def _draw_cut(
-    histogram: Floats, order: NDArray[np.uint8], by_levels: bool, leaf_size: float, urn: Urn
+    histogram: Floats,
+    order: NDArray[np.uint8],
+    by_levels: bool,
+    leaf_size: float,
+    sampler: FeatureSampler,
 ) -> tuple[int, int]:
     """A random cut that leaves enough on both sides: its position in `order`, and its bin."""
     low, high = 0, len(order) - 1
@@ -201,7 +204,7 @@ def _draw_cut(
     while above < leaf_size and low + 1 < high:
         high -= 1
         above += histogram[order[high], 0]
-    chance = uniform(urn.state)
+    chance = uniform(sampler.state)
     if by_levels:
         return low + int(chance * (high - low)), NO_SPLIT
     cut = np.int64(order[low]) + int(chance * (order[high] - order[low]))

@@ -21,6 +21,10 @@ def make_settings(*layers: Mapping[str, Any]) -> Settings:
     """Merge nested values, later layers winning. None leaves a setting as it was."""
     merged: dict[str, Any] = {}
     for layer in layers:
+        if not isinstance(layer, Mapping):
+            raise InputError(
+                'Give settings as a dict, nested as in the TOML file: {"paper": {"depth": 4}}.'
+            )
         merged = _overlay(merged, layer)
     return validated(Settings, merged)
 
@@ -62,6 +66,9 @@ def _describe(group: type[BaseModel], error: ValidationError) -> str:
     parts = [str(part) for part in fault["loc"] if not str(part).startswith("constrained-")]
     name = ".".join(parts)
     if fault["type"] == "extra_forbidden":
+        if "." in parts[-1]:
+            outer, inner = parts[-1].split(".", 1)
+            return f"Unknown setting {name!r}. Nest it: {{{outer!r}: {{{inner!r}: …}}}}."
         return f"Unknown setting {name!r}.{did_you_mean(name, _names_near(group, parts))}"
     problem = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
     if not parts:

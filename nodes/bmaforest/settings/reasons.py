@@ -36,6 +36,11 @@ class BinReason(Group):
             raise ValueError("give it a code or a text")
         if not (self.missing or self.values) and self.above is None and self.up_to is None:
             raise ValueError("say where it holds, with missing, values, above or up_to")
+        if self.above is not None and self.up_to is not None:
+            if type(self.above) is not type(self.up_to):
+                raise ValueError("above and up_to are both numbers, or both dates")
+            if self.above >= self.up_to:  # type: ignore[operator]
+                raise ValueError("no value is above `above` and yet up to `up_to`; swap them")
         return self
 
 

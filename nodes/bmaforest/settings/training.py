@@ -24,6 +24,8 @@ from bmaforest.settings.tables import ColumnSettings, EventIs, ReadingSettings
 
 # TOML reads 2024-01-01 without quotes as a date.
 Period = Annotated[str, BeforeValidator(lambda it: str(it) if isinstance(it, date) else it)]
+# TOML reads true without quotes as a truth value, which a target may hold.
+Event = Annotated[str, BeforeValidator(lambda it: str(it) if isinstance(it, bool) else it)]
 # The settings whose flags, by which messages name them, are not called as they are.
 FLAG_NAMES = {"execution.register_as": "register", "test_file": "test", "rejects.file": "rejects"}
 
@@ -32,7 +34,7 @@ class Settings(Group):
     """What to predict, with which method, from which columns."""
 
     target: str | None = Field(None, description="Column to predict.")
-    event: str | None = Field(None, description="Level of the target that counts as the event.")
+    event: Event | None = Field(None, description="Level of the target that counts as the event.")
     event_is: EventIs | None = Field(
         None,
         description="Whether the event is unwanted, like a default, or wanted, like a response.",

@@ -48,7 +48,7 @@ def misclassification(y: Floats, predicted: Floats, weight: Floats) -> float:
 
 def squared_error(y: Floats, predicted: Floats, weight: Floats) -> float:
     """Sum of squared errors: of the event's probability, of every class's, or of the value."""
-    return float(weight @ squared_errors(y, predicted))
+    return float((weight * squared_errors(y, predicted)).sum())
 
 
 def squared_errors(y: Floats, predicted: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """A trained surrogate as plain arrays, which need no torch to be read."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,8 +45,23 @@ class Network:
 
 
 @dataclass(frozen=True, eq=False)
+class OwnNetwork:
+    """A module that the user's function built. `weights` holds its trained parameters, by name."""
+
+    hidden_nodes: int
+    weights: Mapping[str, Floats]
+    training_curve: Floats
+    validation_curve: Floats
+    best_check: int
+
+    @property
+    def parameters(self) -> int:
+        return sum(part.size for part in self.weights.values())
+
+
+@dataclass(frozen=True, eq=False)
 class Candidate:
-    network: Network
+    network: Network | OwnNetwork
     training: Assessment
 
     @property
@@ -57,6 +73,7 @@ class Candidate:
 class Search:
     """Every hidden size and restart tried in one branch, and how their inputs were scaled."""
 
+    branch: int
     candidates: tuple[Candidate, ...]
     input_names: tuple[str, ...]
     centres: Floats

@@ -6,9 +6,11 @@ Departures: inputs are prepared as `design` says; training is by resilient backp
 large table is sampled for training, though the SBC always counts every training row.
 """
 
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import Protocol, TypeVar
 
 import numpy as np
 import torch
@@ -19,7 +21,7 @@ from bmaforest.arrays import Floats, Integers
 from bmaforest.diagram.partition import Partition
 from bmaforest.diagram.selection import Selection
 from bmaforest.diagram.surrogate.design import make_design
-from bmaforest.diagram.surrogate.network import Candidate, Network, Search
+from bmaforest.diagram.surrogate.network import Candidate, Network, OwnNetwork, Search
 from bmaforest.diagram.tree.fit_statistics import assess
 from bmaforest.errors import InputError
 from bmaforest.model.link import Link
@@ -34,6 +36,12 @@ STEPS_PER_CHECK = 5
 PATIENCE = 8
 
 _USERS_THREADS = torch.get_num_threads()
+# A user's module draws from torch's one generator, so branches take turns with it.
+_GENERATOR_LOCK = threading.Lock()
+
+# From the numbers of inputs, hidden nodes and outputs.
+OwnSurrogate = Callable[[int, int, int], torch.nn.Module]
+Kept = TypeVar("Kept", covariant=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +53,17 @@ class _Tensors:
     shares: Tensor
 
 
-def search_surrogates(partition: Partition, selection: Selection, settings: Settings) -> Search:
+def train_surrogates(
+    partition: Partition,
+    selection: Selection,
+    settings: Settings,
+    surrogate: OwnSurrogate | None = None,
+) -> Search:
+    """Train a network of each hidden size on the selection's variables, from each random start.
+
+    `surrogate(inputs, hidden, outputs)` builds each network in place of one layer of tanh units.
+    It maps (rows, inputs) to (rows, outputs): log-odds, or the standardised target.
+    """
     training, validation = partition.training, partition.validation
     target, paper = training.schema.target, settings.paper
     design = make_design(training, validation, selection.features(training.schema))
@@ -55,19 +73,28 @@ def search_surrogates(partition: Partition, selection: Selection, settings: Sett
     fitting = _sample(training, design.training, centre, scale, random, device)
     stopping = _sample(validation, design.validation, centre, scale, random, device)
     sizes = np.repeat(np.arange(1, paper.max_hidden + 1), paper.restarts)
+    link, candidates = Link("log-odds" if target.classes else "value"), []
     with _one_thread():
-        networks = _train(_Bank(sizes, fitting, target.task, random), fitting, stopping)
-    link = Link("log-odds" if target.classes else "value")
-    candidates = []
-    for network in networks:
-        rescaled = replace(
-            network,
-            output_weights=scale * network.output_weights,
-            output_bias=scale * network.output_bias + centre,
-        )
-        predicted = link(rescaled.outputs(design.training))
-        candidates.append(Candidate(rescaled, assess(training, predicted)))
-    return Search(tuple(candidates), design.names, design.centres, design.scales, STEPS_PER_CHECK)
+        if surrogate is None:
+            bank = _Bank(sizes, fitting, target.task, random)
+            for weights, training_curve, validation_curve, best in _train(bank, fitting, stopping):
+                network = Network(*weights, training_curve, validation_curve, best)
+                network = replace(
+                    network,
+                    output_weights=scale * network.output_weights,
+                    output_bias=scale * network.output_bias + centre,
+                )
+                predicted = link(network.outputs(design.training))
+                candidates.append(Candidate(network, assess(training, predicted)))
+        else:
+            for size in sizes.tolist():
+                with _seeded(int(random.integers(2**63))):
+                    own = _OwnModule(surrogate, size, fitting, target.task)
+                    trained = own.trained(fitting, stopping)
+                predicted = link(scale * own.outputs(design.training) + centre)
+                candidates.append(Candidate(trained, assess(training, predicted)))
+    scaling = design.names, design.centres, design.scales
+    return Search(selection.branch, tuple(candidates), *scaling, STEPS_PER_CHECK)
 
 
 def checked_device(name: str) -> torch.device:
@@ -78,6 +105,18 @@ def checked_device(name: str) -> torch.device:
         cause = str(error).splitlines()[0][:100]
         raise InputError(f"torch cannot use the device {name!r} here ({cause}).") from error
     return device
+
+
+class _Networks(Protocol[Kept]):
+    """Some networks that are trained together."""
+
+    count: int
+    parameters: list[Tensor]
+
+    def losses(self, rows: _Tensors) -> Tensor:
+        """Each network's mean log loss, or mean squared error."""
+
+    def weights_of(self, network: int) -> Kept: ...
 
 
 class _Bank:
@@ -104,22 +143,12 @@ class _Bank:
             parameter.requires_grad_()
 
     def losses(self, rows: _Tensors) -> Tensor:
-        """Each network's mean log loss, or mean squared error."""
         hidden, output, bias = self.parameters
         output = output * self.connected
         # tanh(z) is 2 sigmoid(2z) - 1, and torch's sigmoid is several times as fast on a CPU.
         halves = torch.sigmoid(2 * hidden @ rows.inputs)
         outputs = torch.addmm(bias - output.sum(dim=1, keepdim=True), 2 * output, halves)
-        if self.task == "binary":
-            by_row = functional.binary_cross_entropy_with_logits(
-                outputs, rows.targets.expand_as(outputs), reduction="none"
-            )
-        elif self.task == "multiclass":
-            log_shares = outputs.view(self.count, self.width, -1).log_softmax(dim=1)
-            by_row = -(log_shares * rows.targets).sum(dim=1)
-        else:
-            by_row = (outputs - rows.targets).square()
-        return by_row @ rows.shares
+        return _losses(outputs, rows, self.task)
 
     def weights_of(self, network: int) -> tuple[Floats, Floats, Floats, Floats]:
         hidden, output, bias = (p.detach().cpu().double().numpy() for p in self.parameters)
@@ -130,6 +159,73 @@ class _Bank:
             output[outputs][:, units].T,
             bias[outputs, 0],
         )
+
+
+class _OwnModule:
+    """One network that the user's function builds."""
+
+    count = 1
+
+    def __init__(self, build: OwnSurrogate, hidden: int, rows: _Tensors, task: Task) -> None:
+        self.hidden, self.width, self.task = hidden, len(rows.targets), task
+        self.device = rows.inputs.device
+        module = build(len(rows.inputs) - 1, hidden, self.width)
+        if not isinstance(module, torch.nn.Module):
+            raise InputError(
+                f"Your surrogate must return a torch.nn.Module, not {type(module).__name__}."
+            )
+        self.module = module.to(self.device, torch.float32).eval()
+        with torch.no_grad():
+            # A lazy module gets its parameters from its first call.
+            self._forward(rows.inputs[:-1].T)
+        self.named = {name: it for name, it in module.named_parameters() if it.requires_grad}
+        self.parameters: list[Tensor] = list(self.named.values())
+        if not self.parameters:
+            raise InputError("Your surrogate's module has no parameter to train.")
+
+    def losses(self, rows: _Tensors) -> Tensor:
+        self.module.train(torch.is_grad_enabled())
+        return _losses(self._forward(rows.inputs[:-1].T).T, rows, self.task)
+
+    def weights_of(self, network: int) -> dict[str, Tensor]:
+        return {name: value.clone() for name, value in self.module.state_dict().items()}
+
+    def trained(self, fitting: _Tensors, stopping: _Tensors) -> OwnNetwork:
+        ((state, training_curve, validation_curve, best),) = _train(self, fitting, stopping)
+        self.module.load_state_dict(state)
+        weights = {name: it.detach().cpu().double().numpy() for name, it in self.named.items()}
+        return OwnNetwork(self.hidden, weights, training_curve, validation_curve, best)
+
+    def outputs(self, design: Floats) -> Floats:
+        self.module.eval()
+        with torch.no_grad():
+            outputs: Floats = self._forward(_tensor(design, self.device)).cpu().double().numpy()
+        if not np.isfinite(outputs).all():
+            raise InputError("Your surrogate's module gave outputs that are not finite.")
+        return outputs
+
+    def _forward(self, inputs: Tensor) -> Tensor:
+        outputs: Tensor = self.module(inputs)
+        if tuple(outputs.shape) != (len(inputs), self.width):
+            raise InputError(
+                f"Your surrogate's module must give the shape (rows, {self.width}). For "
+                f"{len(inputs)} rows it gave {tuple(outputs.shape)}."
+            )
+        return outputs
+
+
+def _losses(outputs: Tensor, rows: _Tensors, task: Task) -> Tensor:
+    """`outputs` has a line for each output of each network."""
+    if task == "binary":
+        by_row = functional.binary_cross_entropy_with_logits(
+            outputs, rows.targets.expand_as(outputs), reduction="none"
+        )
+    elif task == "multiclass":
+        log_shares = outputs.reshape(-1, *rows.targets.shape).log_softmax(dim=1)
+        by_row = -(log_shares * rows.targets).sum(dim=1)
+    else:
+        by_row = (outputs - rows.targets).square()
+    return by_row @ rows.shares
 
 
 class _Rprop:
@@ -144,7 +240,7 @@ class _Rprop:
         self.signs = [torch.zeros_like(parameter) for parameter in parameters]
 
     def descend(self, loss: Tensor) -> None:
-        gradients = torch.autograd.grad(loss, self.parameters)
+        gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
         with torch.no_grad():
             for index, gradient in enumerate(gradients):
                 agreement = gradient.sign() * self.signs[index]
@@ -154,8 +250,10 @@ class _Rprop:
                 self.parameters[index] -= self.signs[index] * self.steps[index]
 
 
-def _train(bank: _Bank, fitting: _Tensors, stopping: _Tensors) -> list[Network]:
-    """Stopped training: each network keeps the weights of its lowest validation loss."""
+def _train(
+    bank: _Networks[Kept], fitting: _Tensors, stopping: _Tensors
+) -> list[tuple[Kept, Floats, Floats, int]]:
+    """Stopped training: each network's best weights, its two curves, and its best check."""
     optimiser = _Rprop(bank.parameters)
     curves = np.zeros((2, bank.count, MAX_CHECKS))
     best, last = np.zeros((2, bank.count), dtype=np.intp)
@@ -176,7 +274,7 @@ def _train(bank: _Bank, fitting: _Tensors, stopping: _Tensors) -> list[Network]:
             if check == 0 or curves[1, network, check] < curves[1, network, best[network]]:
                 best[network], kept[network] = check, bank.weights_of(network)
     return [
-        Network(*kept[i], curves[0, i, : last[i] + 1], curves[1, i, : last[i] + 1], int(best[i]))
+        (kept[i], curves[0, i, : last[i] + 1], curves[1, i, : last[i] + 1], int(best[i]))
         for i in range(bank.count)
     ]
 
@@ -206,6 +304,13 @@ def _sample(
 
 def _tensor(array: np.ndarray, device: torch.device) -> Tensor:
     return torch.tensor(np.ascontiguousarray(array), dtype=torch.float32, device=device)
+
+
+@contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    with _GENERATOR_LOCK, torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bmaforest.arrays import Floats
+from bmaforest.arrays import Floats, Integers
 from bmaforest.diagram.partition import Partition
 from bmaforest.diagram.plan import Measure, make_plan
 from bmaforest.diagram.selection import Selection, draw_bag
@@ -30,6 +30,7 @@ from bmaforest.tables.schema import Target
 class PrunedTree:
     """An error is the misclassification rate or, for regression, the mean squared error.
 
+    validation_leaves: the node in which each validation row ends.
     out_of_bag_error: None unless the tree was grown on its bag.
     """
 
@@ -37,6 +38,7 @@ class PrunedTree:
     tree: Tree
     pruned_on: Measure
     training: Assessment
+    validation_leaves: Integers
     validation_error: float
     out_of_bag_error: float | None
 
@@ -75,6 +77,7 @@ def grow_pruned_tree(partition: Partition, selection: Selection, settings: Setti
         tree,
         measure,
         assess(training, predict(tree, training)),
+        tree.leaves(validation.x).astype(np.min_scalar_type(len(tree.count))),
         _error(tree, validation),
         _error(tree, out_of_bag) if plan.on_bag else None,
     )

@@ -24,7 +24,7 @@ def shrink(tree: Tree, training: Dataset, rows: Flags, strength: float) -> Tree:
     marked rows, which grew it.
     """
     outcomes = training.outcomes()[rows]
-    total = float(training.weight[rows] @ np.square(outcomes - tree.value[0]).sum(axis=1))
+    total = float((training.weight[rows] * np.square(outcomes - tree.value[0]).sum(axis=1)).sum())
     explained = max(float(split_gains(tree).sum()) / total if total else 0.0, LEAST_EXPLAINED)
     # With at least one row's worth, even a perfect tree gives no probability of 0 or 1.
     prior_rows = max(strength * (1 - explained) / explained, 1.0)

@@ -1,28 +1,27 @@
-"""The SBC and weight box: match each tree with its surrogate, then weight the trees every way.
+"""The grown branches, with all that is needed to weight them in any way.
 
-Departures: the paper matches by ROC curve and misclassification alone, but a pruned tree's coarse
-curve then nearly always picks one hidden node, so the SSE of its Table 4 counts too. It finds its
-base by trial; `base = "auto"` takes the lowest validation loss.
+Departure: the paper matches a surrogate to its tree by ROC curve and misclassification alone, but a
+pruned tree's coarse curve then nearly always picks one hidden node, so the SSE of its Table 4
+counts too.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bmaforest.arrays import Flags, Floats, Integers
-from bmaforest.diagram.fit import Fit
 from bmaforest.diagram.partition import Partition
 from bmaforest.diagram.plan import Plan, make_plan
 from bmaforest.diagram.selection import draw_bag
 from bmaforest.diagram.surrogate.network import Candidate, Search
 from bmaforest.diagram.tree.fit_statistics import Assessment
-from bmaforest.diagram.tree.pruned_tree import PrunedTree, plain_link, predict
+from bmaforest.diagram.tree.pruned_tree import PrunedTree, plain_link
 from bmaforest.diagram.weights import schemes
-from bmaforest.model.forest import Forest
-from bmaforest.phrases import listed
+from bmaforest.errors import InputError
 from bmaforest.settings import Settings
-from bmaforest.statistics import metrics
 from bmaforest.tables.dataset import Dataset
 from bmaforest.tables.schema import Schema
 
@@ -58,81 +57,107 @@ class BaseCurve:
     validation_losses: Floats
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Branches:
-    """The `paper` preset's `Fit.details`: all that the paper's locked node would not show.
+    """What a weighting is given, and the `paper` preset's `Fit.details`.
 
     surrogates: one per tree, or none if the surrogates were skipped.
+    tree_sbc: the trees' own SBCs, by the way in which K is counted.
+    validation_target: by validation row, the value, or the class's position; an event is last.
     base_curves: by weighting, for those that use a base.
     """
 
     trees: tuple[PrunedTree, ...]
     surrogates: tuple[SurrogateMatch, ...]
-    base_curves: Mapping[str, BaseCurve]
+    tree_sbc: Mapping[str, Floats]
     is_validation: Flags
+    validation_target: Floats
+    validation_weight: Floats
     training_groups: Integers | None
     schema: Schema
     settings: Settings
     plan: Plan
+    base_curves: Mapping[str, BaseCurve] = field(default_factory=dict)
 
     @property
-    def shadows(self) -> tuple[SurrogateMatch, ...]:
-        """The name under which `surrogates` was first released."""
-        return self.surrogates
+    def table(self) -> pd.DataFrame:
+        """A row for each tree, numbered from 1."""
+        rows = [self.figures(branch) for branch in range(len(self.trees))]
+        return pd.DataFrame(rows, pd.RangeIndex(1, len(rows) + 1, name="tree"))
+
+    @property
+    def validation_predictions(self) -> Floats:
+        """(rows, trees): the event's probability, or the value.
+
+        With more than two classes it is (rows, trees, classes).
+        """
+        stacked = np.stack([self.predicted(branch) for branch in range(len(self.trees))], axis=1)
+        return stacked if self.schema.target.task == "multiclass" else stacked[:, :, -1]
+
+    def predicted(self, branch: int) -> Floats:
+        """One tree's predictions for the validation rows, shaped as `Forest.predict`'s."""
+        grown = self.trees[branch]
+        return plain_link(self.schema.target)(grown.tree.value[grown.validation_leaves])
+
+    def figures(self, branch: int) -> dict[str, Any]:
+        """One row of `table`."""
+        grown = self.trees[branch]
+        figures = {
+            "variables": [self.schema.inputs[source].name for source in grown.selection.variables],
+            "leaves": grown.tree.leaf_count,
+            "depth": grown.tree.depth,
+            "pruned_on": grown.pruned_on,
+            "validation_error": grown.validation_error,
+            "train_sse": grown.training.sse,
+            "tree_sbc": float(self.tree_sbc[self.settings.paper.tree_parameters][branch]),
+        }
+        if grown.out_of_bag_error is not None:
+            figures["out_of_bag_error"] = grown.out_of_bag_error
+        if self.surrogates:
+            match = self.surrogates[branch]
+            figures |= {
+                "hidden_nodes": match.chosen.network.hidden_nodes,
+                "sbc": match.chosen.sbc,
+                "surrogate_train_sse": match.chosen.training.sse,
+                "surrogate_gap": match.sse_gap,
+                "poor_surrogate": match.is_poor,
+            }
+        return figures
 
     def bag(self, branch: int) -> Flags:
         """By row of the table: in the branch's bag. Other training rows are out of bag."""
+        number = self.trees[branch].selection.branch
         training = np.flatnonzero(~self.is_validation)
         in_bag = np.zeros(len(self.is_validation), dtype=np.bool_)
-        in_bag[training] = draw_bag(len(training), self.training_groups, branch, self.settings)
+        in_bag[training] = draw_bag(len(training), self.training_groups, number, self.settings)
         return in_bag
 
+    def __repr__(self) -> str:
+        return f"<{len(self.trees)} branches: see .table and .validation_predictions>"
 
-def weigh_trees(
-    partition: Partition, trees: list[PrunedTree], searches: list[Search], settings: Settings
-) -> Fit[Branches]:
-    surrogates = [
-        nearest_surrogate(tree.training, search)
-        for tree, search in zip(trees, searches, strict=False)
-    ]
-    criteria = _tree_criteria(partition.training, trees, settings)
-    if surrogates:
-        criteria = {"sbc": np.array([match.chosen.sbc for match in surrogates]), **criteria}
-    curves = {
-        name: _base_curve(sbc, trees, partition.validation, settings)
-        for name, sbc in criteria.items()
-    }
-    weights = {"equal": np.full(len(trees), 1 / len(trees))}
-    weights |= {name: schemes.sbc_weights(curve.sbc, curve.base) for name, curve in curves.items()}
-    weights["rank"] = schemes.rank_weights(np.array([tree.validation_error for tree in trees]))
-    if trees[0].out_of_bag_error is not None:
-        weights["rank-oob"] = schemes.rank_weights(np.array([t.out_of_bag_error for t in trees]))
 
-    target, chosen = partition.training.schema.target, settings.chosen_weighting
-    grown, bias = tuple(tree.tree for tree in trees), np.zeros(target.width)
-    plan = make_plan(partition, settings)
-    figures = {"base": curves[chosen].base} if chosen in curves else {}
-    figures |= plan.figures()
-    if surrogates:
-        figures["mean_shadow_gap"] = float(np.mean([match.sse_gap for match in surrogates]))
-    is_validation, groups = partition.is_validation, partition.training.group
-    return Fit(
-        {name: Forest(grown, w, bias, plain_link(target)) for name, w in weights.items()},
-        chosen,
-        unweighted="equal",
-        validation=is_validation,
-        figures=figures,
-        warnings=_warnings(trees, surrogates),
-        details=Branches(
-            tuple(trees),
-            tuple(surrogates),
-            curves,
-            is_validation,
-            groups,
-            partition.training.schema,
-            settings,
-            plan,
-        ),
+def gather_branches(
+    partition: Partition,
+    trees: Sequence[PrunedTree],
+    searches: Sequence[Search],
+    settings: Settings,
+) -> Branches:
+    if not trees:
+        raise InputError("There is nothing to weight: give at least one tree.")
+    if searches and [one.branch for one in searches] != [one.selection.branch for one in trees]:
+        raise InputError("Give the surrogates of the trees' own branches in their order, or none.")
+    training, validation = partition.training, partition.validation
+    return Branches(
+        trees=tuple(trees),
+        surrogates=tuple(map(nearest_surrogate, [tree.training for tree in trees], searches)),
+        tree_sbc=_tree_sbc(training, trees),
+        is_validation=partition.is_validation,
+        validation_target=validation.y,
+        validation_weight=validation.weight,
+        training_groups=training.group,
+        schema=training.schema,
+        settings=settings,
+        plan=make_plan(partition, settings),
     )
 
 
@@ -158,10 +183,7 @@ def _sse_gap(tree: Assessment, network: Assessment) -> float:
     return abs(network.sse - tree.sse) / (tree.sse or network.sse or 1.0)
 
 
-def _tree_criteria(
-    training: Dataset, trees: list[PrunedTree], settings: Settings
-) -> dict[str, Floats]:
-    """The trees' own SBCs by both counts of K. The settings' count goes by the plain name."""
+def _tree_sbc(training: Dataset, trees: Sequence[PrunedTree]) -> dict[str, Floats]:
     schema, has_missing = training.schema, np.asarray(np.isnan(training.x).any(axis=0))
     counts = {
         "leaves": [schemes.leaf_parameters(tree.tree, schema) for tree in trees],
@@ -170,45 +192,6 @@ def _tree_criteria(
         ],
     }
     return {
-        "sbc-tree" if way == settings.paper.tree_parameters else f"sbc-tree-{way}": np.array(
-            [tree.training.sbc(k) for tree, k in zip(trees, parameters, strict=True)]
-        )
+        way: np.array([tree.training.sbc(k) for tree, k in zip(trees, parameters, strict=True)])
         for way, parameters in counts.items()
     }
-
-
-def _base_curve(
-    sbc: Floats, trees: list[PrunedTree], validation: Dataset, settings: Settings
-) -> BaseCurve:
-    given = settings.paper.base
-    bases = schemes.candidate_bases(sbc)
-    if given != "auto":
-        bases = np.union1d(bases, [given])
-    weights = np.array([schemes.sbc_weights(sbc, base) for base in bases])
-    # Of each prediction the loss reads one number: the true class's probability, or the value.
-    has_classes = bool(validation.schema.target.classes)
-    read = np.arange(len(validation)), validation.y.astype(np.intp) if has_classes else 0
-    blends = np.zeros((len(bases), len(validation)))
-    for tree, by_base in zip(trees, weights.T, strict=True):
-        blends += np.outer(by_base, predict(tree.tree, validation)[read])
-    if has_classes:
-        by_row = -np.log(np.maximum(blends, metrics.SMALLEST_PROBABILITY))
-    else:
-        by_row = np.square(blends - validation.y)
-    losses = np.average(by_row, axis=1, weights=validation.weight)
-    return BaseCurve(
-        sbc, float(bases[losses.argmin()]) if given == "auto" else given, bases, losses
-    )
-
-
-def _warnings(trees: list[PrunedTree], surrogates: list[SurrogateMatch]) -> tuple[str, ...]:
-    warnings = []
-    if all(tree.tree.leaf_count == 1 for tree in trees):
-        warnings.append("No split held up on the validation rows, so every row gets one score.")
-    if poor := [str(number) for number, match in enumerate(surrogates, 1) if match.is_poor]:
-        warnings.append(
-            f"Poor surrogate for {'trees' if len(poor) > 1 else 'tree'} {listed(poor, 10)}: its "
-            f"training SSE is over {POOR_MATCH_GAP:.0%} from the tree's, so its SBC says little "
-            "about the tree. The weighting sbc-tree needs no surrogate."
-        )
-    return tuple(warnings)

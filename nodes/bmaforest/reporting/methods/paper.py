@@ -3,6 +3,7 @@
 import numpy as np
 from markupsafe import Markup
 
+from bmaforest.diagram.surrogate.network import OwnNetwork
 from bmaforest.diagram.tree.fit_statistics import FALSE_POSITIVE_RATES
 from bmaforest.diagram.weights.branches import POOR_MATCH_GAP, Branches, SurrogateMatch
 from bmaforest.diagram.weights.schemes import sbc_weights
@@ -65,7 +66,8 @@ def paper_exhibits(run: TrainingRun[Branches]) -> Exhibits:
         charts,
         "Base and surrogates" if branches.surrogates else "Base",
         f"{plan_in_words(branches)} "
-        f"Under {name}, a tree's weight is proportional to base^(−SBC). A base of 1 gives equal "
+        + ("".join(f"The {box} was the user's own function. " for box in run.fit.own_code))
+        + f"Under {name}, a tree's weight is proportional to base^(−SBC). A base of 1 gives equal "
         f"weights, and e the exact posterior. The base {_base(curve.base)} {chosen}.",
         [roc for index in drawn if (roc := _surrogate_roc(branches, index, 320, 230))],
     )
@@ -99,7 +101,7 @@ def _surrogate_sheet(run: TrainingRun, branches: Branches) -> Sheet:
         rates = [fit.misclassification for fit in fits]
         label = f"{side.title()}'s error"
         fields.append(Field(f"{side}_misclassification", label, rates, formats.percent))
-    fields.append(Field("shadow", "Match", ["poor" if s.is_poor else "good" for s in matches]))
+    fields.append(Field("match", "Match", ["poor" if s.is_poor else "good" for s in matches]))
     return Sheet(
         "surrogates",
         "Each surrogate against its tree, on the training rows",
@@ -190,6 +192,14 @@ def _search_sheet(match: SurrogateMatch) -> Sheet:
 def _weight_sheets(run: TrainingRun, match: SurrogateMatch) -> list[Sheet]:
     """Enough to compute the network by hand: each layer's weights, with the biases last."""
     network, search, target = match.chosen.network, match.search, run.model.schema.target
+    if isinstance(network, OwnNetwork):
+        cells = [
+            (name, at, value)
+            for name, part in network.weights.items()
+            for at, value in enumerate(part.ravel().tolist())
+        ]
+        columns = zip(("parameter", "position", "value"), zip(*cells, strict=True), strict=True)
+        return [Sheet("surrogate_weights", "", [Field(key, "", it) for key, it in columns])]
     units = [f"hidden_{unit + 1}" for unit in range(network.hidden_nodes)]
     inward = np.vstack([network.hidden_weights, network.hidden_bias])
     outward = np.vstack([network.output_weights, network.output_bias])

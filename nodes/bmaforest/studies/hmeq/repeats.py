@@ -84,7 +84,7 @@ def _tree_shapes(draws: list[Draw]) -> Table:
         "Depth": (trees["depth"], paper["depth"]),
         "Hidden nodes": (trees["hidden_nodes"], paper["hidden_nodes"]),
         "SBC": (trees["sbc"], paper["sbc"]),
-        "Surrogate's SSE gap, %": (100 * trees["shadow_gap"], 100 * gap),
+        "Surrogate's SSE gap, %": (100 * trees["surrogate_gap"], 100 * gap),
     }
     rows = [
         [name, *(f"{figure:.1f}" for figure in (ours.mean(), *ours.quantile([0.05, 0.95])))]
