@@ -16,7 +16,7 @@ PASSWORD_VARIABLE = "BMAFOREST_DATABASE_PASSWORD"
 # Options of our own, which say where the password is and name a table. No driver sees them.
 FROM_VARIABLE, FROM_SECRET, TABLE = _OWN_OPTIONS = "password_env", "password_secret", "table"
 
-IfExists = Literal["fail", "append", "replace"]
+IfExists = Literal["fail", "append", "update", "replace"]
 
 _START = re.compile(r"""[\s"']*(?!runs:|models:)(?:jdbc:)?[A-Za-z][\w+.-]+://""")
 _SECRET_OPTION = re.compile("pass|pwd|secret|token|credential|key$|odbc_connect", re.IGNORECASE)
@@ -70,6 +70,11 @@ class Url(str):
         is_path = whole.database not in (None, "", ":memory:") and "uri" not in whole.query
         is_local = is_path and whole.get_backend_name() in _FILE_ENGINES
         return Path(whole.database or "").expanduser() if is_local else None
+
+    @property
+    def database(self) -> str:
+        """The kind, such as postgresql."""
+        return self._readable().get_backend_name()
 
     @property
     def table(self) -> str | None:

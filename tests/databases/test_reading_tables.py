@@ -57,11 +57,38 @@ def test_a_name_is_never_run_as_sql(database):
     assert database.run("SELECT n FROM t") == [(1,)]
 
 
-def test_a_query_cannot_change_anything(database):
+def test_a_query_is_one_select_and_nothing_else(database, tmp_path):
     database.put("t", pd.DataFrame({"n": [1]}))
-    with pytest.raises(InputError, match="Cannot read a query"):
-        read_table(database.url, query="DELETE FROM t")
+    (kept := tmp_path / "keep.csv").write_text("precious")
+    for query in [
+        "DELETE FROM t",
+        f"COPY t TO '{kept}'",
+        f"SELECT 1; COPY t TO '{kept}'",
+        f"SELECT * FROM t INTO OUTFILE '{kept}2'",
+        f"VACUUM INTO '{kept}2'",
+        "WITH gone AS (DELETE FROM t RETURNING n) SELECT * FROM gone",
+        "-- nothing",
+    ]:
+        with pytest.raises(InputError, match="one SELECT statement"):
+            read_table(database.url, query=query)
     assert database.run("SELECT n FROM t") == [(1,)]
+    assert [it.read_text() for it in tmp_path.glob("keep*")] == ["precious"]
+    query = "/* drop */ WITH u AS (SELECT n, 'into; delete' AS s FROM t) SELECT * FROM u; -- end"
+    assert read_table(database.url, query=query).to_numpy().tolist() == [[1, "into; delete"]]
+
+
+def test_what_stands_for_no_date_is_missing(database):
+    none = {"postgres": ("infinity", "-infinity"), "mariadb": ("0000-00-00", "0000-00-00")}
+    if database.engine not in none:
+        pytest.skip("The driver gives a date for every value")
+    database.run(
+        *["SET SESSION sql_mode = ''"] * (database.engine == "mariadb"),
+        "CREATE TABLE t (closed DATE, seen TIMESTAMP NULL)",
+        f"INSERT INTO t VALUES ('2024-01-31', '2024-01-31 06:00:00'), {none[database.engine]}",
+    )
+    frame = read_table(database.url, table="t")
+    assert frame.iloc[0].tolist() == [pd.Timestamp("2024-01-31"), pd.Timestamp("2024-01-31 06:00")]
+    assert frame.iloc[1].isna().all()
 
 
 def test_faults_are_told_in_one_line(database):

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import pandas as pd
 
-from bmaforest.database_urls import is_url
+from bmaforest.database_urls import Url, is_url
 from bmaforest.errors import InputError
 from bmaforest.settings.layers import validated
 from bmaforest.settings.tables import ReadingSettings
@@ -40,14 +40,22 @@ def table_source(place: str | os.PathLike[str], reading: ReadingSettings) -> Sou
     """The source that a user's words stand for. Nothing is opened yet."""
     if isinstance(place, str) and is_url(place):
         # Imported here, so that reading a file does not wait for SQLAlchemy.
+        from bmaforest.tables.databases.queries import one_select
         from bmaforest.tables.databases.source import DatabaseSource
 
+        if reading.query:
+            query = one_select(reading.query, Url(place).database)
+            reading = reading.model_copy(update={"query": query})
         return DatabaseSource(place, reading)
-    if reading.table or reading.query:
+    if reading.table:
         raise InputError(
-            f"{'--table' if reading.table else '--query'} needs a database's URL, such as "
-            f"sqlite:///loans.db, and {Path(place).name} is a file's name."
+            "--table needs a database's URL, such as sqlite:///loans.db, and "
+            f"{Path(place).name} is a file's name."
         )
+    if reading.query:
+        from bmaforest.tables.databases.file_query import FileQuery
+
+        return FileQuery(place, reading)
     return FileSource(place, reading)
 
 
@@ -57,7 +65,8 @@ def read_table(path: str | os.PathLike[str], **reading: Any) -> pd.DataFrame:
     Columns come as numbers, dates or text. One that a conversion would damage, such as IDs
     written 007, stays text. The keywords `encoding`, `separator`, `decimal`, `sheet`, `header`,
     `date_order`, `century_start` and `missing` override what is worked out from the file.
-    `path` may be a database's SQLAlchemy URL, with the keyword `table` or `query`.
+    `path` may be a database's SQLAlchemy URL, with the keyword `table` or `query`. On a file,
+    `query` is DuckDB's SQL.
     """
     frame = table_source(path, validated(ReadingSettings, reading)).load().for_user()
     return frame.rename_axis(None)

@@ -26,6 +26,8 @@ _ARROW_TYPES = {
 _SINGLE_PRECISION = ("duckdb", "FLOAT")
 _TIME_OF_DAY = ("mysql", "11")
 _BITS = ("mysql", "16")
+# The driver gives 0000-00-00, which stands for no date, as text.
+_MAY_BE_ZERO_DATES = {("mysql", "7"), ("mysql", "10"), ("mysql", "12")}
 
 
 class Column:
@@ -42,6 +44,8 @@ class Column:
 
     def typed(self, cells: Sequence[Any]) -> pa.Array:
         """Text wherever a number would lose digits, or the cells are of several kinds."""
+        if self._declared in _MAY_BE_ZERO_DATES:
+            cells = [None if isinstance(cell, str) else cell for cell in cells]
         kinds = frozenset(map(type, cells)) - {NoneType}
         self._seen |= kinds
         if not kinds:

@@ -53,6 +53,8 @@ def connect(words: str, doing: str = "use", *, read_only: bool = False) -> Itera
     engine, connection = _engine(url, read_only), None
     try:
         with engine.connect() as connection:
+            if connection.dialect.driver == "psycopg":
+                _read_infinity_as_missing(connection.connection.driver_connection)
             for statement in _READ_ONLY.get(engine_name(connection), ()) if read_only else ():
                 execute(connection, statement)
             yield connection
@@ -107,6 +109,22 @@ def _engine(url: Url, read_only: bool) -> Engine:
     except (SQLAlchemyError, ValueError, TypeError) as error:
         fault = _cause(url, error)
     raise InputError(f"Cannot connect to {url}: {fault}")
+
+
+def _read_infinity_as_missing(driver: Any) -> None:
+    """PostgreSQL's dates may be infinite, as that of an account that is still open."""
+    from psycopg.types import datetime
+
+    def finite(usual: Any) -> type:
+        class Loader(usual):  # type: ignore[misc]
+            def load(self, data: bytes) -> Any:
+                return None if data in (b"infinity", b"-infinity") else super().load(data)
+
+        return Loader
+
+    driver.adapters.register_loader("date", finite(datetime.DateLoader))
+    driver.adapters.register_loader("timestamp", finite(datetime.TimestampLoader))
+    driver.adapters.register_loader("timestamptz", finite(datetime.TimestamptzLoader))
 
 
 def _with_driver(whole: URL) -> URL:

@@ -20,6 +20,8 @@ _STANDARD: dict[Kind, str] = {
     "datetime": "TIMESTAMP",
     "instant": "TIMESTAMP WITH TIME ZONE",
 }
+# For a server that refuses a table without a primary key. SELECT * does not show it.
+HIDDEN_KEY = "bmaforest_row BIGINT NOT NULL AUTO_INCREMENT INVISIBLE PRIMARY KEY"
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,9 @@ class Engine:
     begin: what starts the transaction. lacks_transactions: gives a row if the table has none.
     longest_name: in bytes, where a longer one would be cut without a word.
     ddl_commits: CREATE and DROP cannot be rolled back.
+    needs_key: gives a row if every table must have a primary key.
+    join, update, forget_known: they pair the table, t, with the staged scores, s. Only these have
+    an index that we can count on, so the table must be gone through once.
     """
 
     types: dict[Kind, str]
@@ -37,6 +42,11 @@ class Engine:
     lacks_transactions: str | None = None
     ddl_commits: bool = False
     fault_ends_transaction: bool = False
+    needs_key: str | None = None
+    join: str = "JOIN"
+    update: str = "UPDATE {target} AS t SET {setting} FROM {stage} s WHERE {same} AND ({differs})"
+    updated_alias: str = ""
+    forget_known: str = "DELETE FROM {stage} WHERE ({staged}) IN (SELECT {own} FROM {target})"
 
 
 ENGINES = {
@@ -66,6 +76,12 @@ ENGINES = {
         "JOIN information_schema.engines USING (engine) WHERE transactions <> 'YES' "
         "AND table_schema = coalesce(:schema, database()) AND table_name = :name",
         ddl_commits=True,
+        needs_key="SHOW VARIABLES WHERE Value = 'ON' "
+        "AND Variable_name IN ('sql_require_primary_key', 'innodb_force_primary_key')",
+        join="STRAIGHT_JOIN",
+        update="UPDATE {target} t {join} {stage} s ON {same} SET {setting} WHERE {differs}",
+        updated_alias="t.",
+        forget_known="DELETE s FROM {target} t {join} {stage} s ON {same}",
     ),
 }
 

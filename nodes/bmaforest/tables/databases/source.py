@@ -99,7 +99,7 @@ class DatabaseSource:
         self, connection: Connection, only: Collection[str], ids: Collection[str]
     ) -> str:
         if self._table is None:
-            return self._query.strip().removesuffix(";")
+            return self._query
         table = self._table.sql(connection)
         try:
             with execute(connection, f"SELECT * FROM {table} WHERE 1 = 0") as result:

@@ -10,17 +10,18 @@ from sqlalchemy import Connection, text
 from sqlalchemy.exc import DBAPIError
 
 from bmaforest.errors import InputError
-from bmaforest.phrases import counted
 from bmaforest.tables.databases.connections import execute
-from bmaforest.tables.databases.engines import Engine, kind_of, load
+from bmaforest.tables.databases.engines import HIDDEN_KEY, Engine, kind_of, load
 from bmaforest.tables.databases.spool import Spool
 from bmaforest.tables.databases.table_names import TableName, identifier
 from bmaforest.tables.names import listed, quoted
 
 _STAGE = "bmaforest_stage"
 _VARCHAR = 255
-# Scores that differ by less have only been rounded by the table's own type.
-_SAME_SCORE = 1e-4
+# Scores that differ by less have only been rounded to 32 bits, by the table's own type.
+_SAME_SCORE = 1e-7
+# MySQL's index holds no more text.
+_INDEXED_COLUMNS = 3
 
 
 def columns_of(connection: Connection, table: TableName) -> list[str] | None:
@@ -53,6 +54,7 @@ class Transaction:
         if (present := columns_of(connection, table)) is None and engine.fault_ends_transaction:
             connection.rollback()
         self.present = present
+        self._needs_key = bool(engine.needs_key and self._run(engine.needs_key).first())
         self._run(f"CREATE TEMPORARY TABLE {_STAGE} ({self._definitions(scores.plain_names)})")
         for batch in scores.batches():
             load(connection, _STAGE, batch)
@@ -63,7 +65,7 @@ class Transaction:
     def replace(self) -> None:
         """A table that has all the columns keeps its grants, indexes and views."""
         target = self._table.sql(self._connection)
-        if not self._lacking():
+        if not self.lacking():
             self._require_transactions()
             self._run(f"DELETE FROM {target}")
             self._insert()
@@ -87,26 +89,60 @@ class Transaction:
                 "a later run could not tell which it has added. Name more columns with --id."
             )
 
-    def append(self, key: Sequence[str], score: str) -> tuple[int, int]:
-        """Gives how many rows were there already, and how many of those have another score."""
-        if lacking := self._lacking():
-            raise InputError(
-                f"The table {quoted(self._table.name)} lacks {counted(len(lacking), 'column')} of "
-                f"these scores: {listed(lacking)}. Add them, or give --out-table another name."
-            )
+    def compare(self, key: Sequence[str], outdated: Sequence[str]) -> tuple[int, int, list[str]]:
+        """How many rows are there already, how many of those differ, and the key of one that does.
+
+        A row differs if it has a value in a column of `outdated`.
+        """
         self._require_transactions()
-        self._run(f"CREATE INDEX {_STAGE}_key ON {_STAGE} ({self._staged(key[0])})")
-        target = self._table.sql(self._connection)
+        indexed = ", ".join(map(self._staged, key[:_INDEXED_COLUMNS]))
+        self._run(f"CREATE INDEX {_STAGE}_key ON {_STAGE} ({indexed})")
+        both = self._joined("{target} t {join} {stage} s ON {same}", key)
+        differing = f"{both} WHERE {self._differs(key, outdated)}"
+        known, changed = (
+            self._run(f"SELECT count(*) FROM {it}").scalar_one() for it in (both, differing)
+        )
+        staged = ", ".join(self._staged(name, "s.") for name in key)
+        example = self._run(f"SELECT {staged} FROM {differing} LIMIT 1").first() if changed else ()
+        return known, changed, list(map(str, example))
+
+    def update(self, key: Sequence[str], outdated: Sequence[str]) -> None:
+        """The owner's own columns keep their values."""
+        values = {name: self._staged(name, "s.") for name in self._outputs(key)}
+        values |= dict.fromkeys(outdated, "NULL")
+        alias = self._engine.updated_alias
+        setting = ", ".join(f"{alias}{self._own(name)} = {it}" for name, it in values.items())
+        differs = self._differs(key, outdated)
+        self._run(self._joined(self._engine.update, key, setting=setting, differs=differs))
+
+    def append(self, key: Sequence[str]) -> None:
+        """Add the rows whose key the table lacks."""
+        own, staged = ", ".join(map(self._own, key)), ", ".join(map(self._staged, key))
+        self._run(self._joined(self._engine.forget_known, key, own=own, staged=staged))
+        self._insert()
+
+    def _joined(self, statement: str, key: Sequence[str], **parts: str) -> str:
         same = " AND ".join(f"t.{self._own(name)} = {self._staged(name, 's.')}" for name in key)
-        new, old = self._staged(score, "s."), f"t.{self._own(score)}"
-        changed = self._run(
-            f"SELECT count(*) FROM {target} t JOIN {_STAGE} s ON {same} "
-            f"WHERE abs({new} - {old}) > {_SAME_SCORE} * (1 + abs({new}))"
-        ).scalar_one()
-        unknown = f"LEFT JOIN {target} t ON {same} WHERE t.{self._own(key[0])} IS NULL"
-        added = self._run(f"SELECT count(*) FROM {_STAGE} s {unknown}").scalar_one()
-        self._insert(unknown)
-        return self._scores.rows - added, changed
+        target, join = self._table.sql(self._connection), self._engine.join
+        return statement.format(target=target, stage=_STAGE, join=join, same=same, **parts)
+
+    def _outputs(self, key: Sequence[str]) -> list[str]:
+        return [name for name in self._scores.schema.names if name not in key]
+
+    def _differs(self, key: Sequence[str], outdated: Sequence[str]) -> str:
+        with self._run(f"SELECT * FROM {self._table.sql(self._connection)} WHERE 1 = 0") as result:
+            # The driver may tell to how many decimals the table rounds a column.
+            decimals = {it[0]: it[5] for it in result.cursor.description if it[5]}
+        tests = [f"t.{self._own(name)} IS NOT NULL" for name in outdated]
+        for name in self._outputs(key):
+            new, old = self._staged(name, "s."), f"t.{self._own(name)}"
+            tests.append(f"({new} IS NULL) <> ({old} IS NULL)")
+            if kind_of(self._scores.schema.field(name).type) == "number":
+                rounding = 10.0 ** -decimals.get(self._found(name), 99)
+                tests.append(f"abs({new} - {old}) > {rounding} + {_SAME_SCORE} * (1 + abs({new}))")
+            else:
+                tests.append(f"{new} <> {old}")
+        return " OR ".join(tests)
 
     def _create(self, table: TableName) -> None:
         names = [identifier(self._connection, name) for name in self._scores.schema.names]
@@ -120,11 +156,11 @@ class Transaction:
             self._run(head)
             self._run(f"INSERT INTO {table.sql(self._connection)} {rows}")
 
-    def _insert(self, chosen: str = "") -> None:
+    def _insert(self) -> None:
         names = self._scores.schema.names
         self._run(
             f"INSERT INTO {self._table.sql(self._connection)} ({', '.join(map(self._own, names))}) "
-            f"SELECT {', '.join(self._staged(it, 's.') for it in names)} FROM {_STAGE} s {chosen}"
+            f"SELECT {', '.join(map(self._staged, names))} FROM {_STAGE}"
         )
 
     def _definitions(self, names: Sequence[str]) -> str:
@@ -137,7 +173,7 @@ class Transaction:
             varchar = f"VARCHAR({_VARCHAR})" if is_short else "MEDIUMTEXT"
             stored = self._engine.types[kind_of(field.type)].format(varchar=varchar)
             definitions.append(f"{name} {stored}")
-        return ", ".join(definitions)
+        return ", ".join([*definitions, *[HIDDEN_KEY] * self._needs_key])
 
     def _found(self, name: str) -> str | None:
         """A table that was made without quotes has its names in one letter case."""
@@ -151,8 +187,14 @@ class Transaction:
     def _staged(self, name: str, alias: str = "") -> str:
         return alias + self._scores.plain_names[self._scores.schema.names.index(name)]
 
-    def _lacking(self) -> list[str]:
+    def lacking(self) -> list[str]:
+        """The scores' columns that the table does not have."""
         return [name for name in self._scores.schema.names if self._found(name) is None]
+
+    def unwritten(self) -> list[str]:
+        """The table's columns that the scores do not have."""
+        written = set(map(self._found, self._scores.schema.names))
+        return [name for name in self.present or [] if name not in written]
 
     def _beside(self, prefix: str) -> TableName:
         name = f"{prefix}_{zlib.crc32(self._table.name.encode())}"
