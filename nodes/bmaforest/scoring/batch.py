@@ -14,7 +14,6 @@ from bmaforest.arrays import Floats
 from bmaforest.database_urls import IfExists, is_url
 from bmaforest.errors import InputError
 from bmaforest.scoring.cell_faults import count_faults, describe_faults
-from bmaforest.scoring.columns import prediction_columns
 from bmaforest.scoring.feed_checks import FeedCheck, FeedCounts
 from bmaforest.scoring.model import Model
 from bmaforest.scoring.score_table import score_table
@@ -121,15 +120,12 @@ def score_file(
     else:
         frames = (scores for _, _, scores in scored())
     notes: tuple[str, ...] = ()
-    faults: list[str] = []
     if isinstance(out, Path):
         write_chunks(frames, out)
     else:
         first = next(frames)
-        key = [name for name in schema.ids if name in first]
-        score = prediction_columns(schema.target)[-1]
-        written = out.write(map(to_arrow, chain([first], frames)), key, score)
-        notes, faults = written.notes, list(written.warnings)
-    faults += [*describe_faults(unseen, infinite), *feed_check.describe(feed_counts)]
+        key = [name for name in dict.fromkeys([*schema.declared_ids, *ids]) if name in first]
+        notes = out.write(map(to_arrow, chain([first], frames)), key)
+    faults = [*describe_faults(unseen, infinite), *feed_check.describe(feed_counts)]
     notes = (*table.notes, *notes)
     return ScoreCounts(feed_counts.rows, table.empty_rows, unseen, infinite_rows, notes, faults)

@@ -63,7 +63,7 @@ class FileQuery:
                         table.refuse_short_lines()
                     rows = table.frame.dropna(how="all") if table.facts.short_lines else table.frame
                     connection.register(name, pa.Table.from_pandas(rows, preserve_index=False))
-                cells = _fetched(connection.execute(self._query).to_arrow_reader(_BATCH_ROWS))
+                cells = _fetched(connection.sql(self._query).to_arrow_reader(_BATCH_ROWS))
         except duckdb.PermissionException:
             raise InputError(
                 "The --query cannot open a file itself: write JOIN 'other.csv'."
