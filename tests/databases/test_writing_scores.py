@@ -103,7 +103,8 @@ def test_a_known_row_with_any_other_output_stops_the_run_or_is_updated(database,
     assert "for 1 row, such as 'loan_id' = 'L0007'" in score("--if-exists", "append", status=2)
     assert len(stored(database)) == 100
     assert "Updated the scores of 1 row" in score("--if-exists", "update")
-    assert len(after := stored(database)) == 300
+    after = stored(database)
+    assert len(after) == 300
     pd.testing.assert_frame_equal(after[list(right)].head(100), right, check_dtype=False)
     assert after["checked"].sum() == 100
 

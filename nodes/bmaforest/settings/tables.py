@@ -21,7 +21,7 @@ class ReadingSettings(Group):
     """Which table of a database, and overrides for what is otherwise worked out from a file."""
 
     table: str | None = Field(None, description="A database's table, as NAME or SCHEMA.NAME.")
-    query: str | None = Field(None, description="One SELECT statement, on a database or on the file.")
+    query: str | None = Field(None, description="One SELECT, on a database or on the file.")
     encoding: str | None = Field(None, description="Text encoding, such as cp1252.")
     separator: str | None = Field(None, description="Field separator, such as ; or tab.")
     decimal: DecimalMark | None = Field(None, description="Decimal mark.")

@@ -96,7 +96,7 @@ class OutputTable:
         if foreign and (lacking := transaction.lacking()):
             raise InputError(
                 f"The table {quoted(self._name)} lacks {listed(lacking, 3)}, and making it anew "
-                f"would lose {listed(foreign, 3)}. Add the columns, or give --out-table another name."
+                f"would lose {listed(foreign, 3)}. Add the columns, or name another --out-table."
             )
         transaction.replace()
 
