@@ -77,8 +77,12 @@ def test_a_server_without_logged_models_is_refused_before_training(server, proje
 def test_on_databricks_the_experiment_is_a_path_and_links_lead_to_the_workspace(
     server, databricks, monkeypatch
 ):
+    with pytest.raises(InputError, match="set MLFLOW_EXPERIMENT_NAME"):
+        check_store(databricks, None)
+    assert databricks.client.get_experiment_by_name("/Shared/bmaforest") is None
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", "/Users/me/loans")
     number = databricks.experiment_id()
-    assert databricks.client.get_experiment(number).name == "/Shared/bmaforest"
+    assert databricks.client.get_experiment(number).name == "/Users/me/loans"
     assert databricks.page(number, "abc") == f"{server}/ml/experiments/{number}/runs/abc"
     assert databricks.registry_uri == "databricks-uc"
     with pytest.raises(InputError, match=r"CATALOG\.SCHEMA\.NAME"):

@@ -6,7 +6,7 @@ from bmaforest import InputError, load
 from bmaforest_flows.pipeline.model_source import load_model
 from bmaforest_flows.pipeline.out_folder import rescue
 from bmaforest_flows.running.errors import RunError
-from bmaforest_flows.tracking.store import open_store, told_plainly
+from bmaforest_flows.tracking.store import open_store, store_errors
 from made_up import table, trained
 from servers import empty_store
 
@@ -90,7 +90,7 @@ def test_a_deleted_experiment_is_explained(run_id):
 
 def test_no_password_is_shown():
     uri = "postgresql://ann:s3cret@127.0.0.1/runs"
-    with pytest.raises(RunError) as caught, told_plainly(uri):
+    with pytest.raises(RunError) as caught, store_errors(uri):
         raise OSError(f"cannot open {uri}")
     assert "s3cret" not in str(caught.value)
     assert "postgresql://127.0.0.1/runs" in str(caught.value)

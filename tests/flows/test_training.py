@@ -99,8 +99,10 @@ def test_mlflow_has_the_whole_run(demo):
     assert (run.data.params["seed"], run.data.params["paper.max_hidden"]) == ("0", "8")
     assert run.data.tags["version.pandas"] == pd.__version__
     for weighting, partitions in summary["metrics"].items():
+        prefix = "" if weighting == "sbc" else f"{weighting}."
         for partition, figures in partitions.items():
-            assert run.data.metrics[f"{weighting}.{partition}.auc"] == figures["auc"]
+            assert run.data.metrics[f"{prefix}{partition}.auc"] == figures["auc"]
+    assert "sbc.test.auc" not in run.data.metrics
     files = "bags.csv scores.csv weights.csv roc.svg lift.svg report.html score_code/sqlite.sql"
     assert all((artefacts(run) / name).stat().st_size for name in files.split())
     children = {child.info.run_name: child for child in demo.runs(run)}

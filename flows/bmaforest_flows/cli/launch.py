@@ -10,11 +10,17 @@ import os
 import signal
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from threading import current_thread, main_thread
 from typing import Any, TypeVar
 
 from bmaforest_flows.cli.progress import Progress
-from bmaforest_flows.running.errors import AfterTrainingError, PrefectLostError, ShownAsFailed
+from bmaforest_flows.running.errors import (
+    AfterTrainingError,
+    PrefectLostError,
+    ShownAsFailed,
+    causes,
+)
 from bmaforest_flows.running.prefect_internals import flush
 
 FLUSH_SECONDS = 20
@@ -32,20 +38,17 @@ class Launch:
         self, name: str, parameters: Mapping[str, Any], work: Callable[..., Result], *arguments: Any
     ) -> Result:
         """Run `work(*arguments, on_task=…)`. Prefect's history shows it with `parameters`."""
-        from bmaforest_flows.pipeline.forms import as_flow
-        from bmaforest_flows.running.history import cancel_if_interrupted
+        from bmaforest_flows.pipeline.forms import run_as_flow
         from bmaforest_flows.tracking.store import open_store
 
         open_store()
         gc.freeze()
         gc.enable()
-        on_task = self._progress.on_task
-        flow = as_flow(name, parameters, lambda: work(*arguments, on_task=on_task))
-        flow.on_crashed(cancel_if_interrupted)
+        call = partial(work, *arguments, on_task=self._progress.on_task)
         with _connected(self._wait_for_api()):
             self._progress.say(f"Running the flow '{name}'")
             try:
-                return flow()
+                return run_as_flow(name, parameters, call)
             except ShownAsFailed as done:
                 return done.args[0]
 
@@ -103,8 +106,6 @@ def _connected(api_url: str) -> Iterator[None]:
             flush(FLUSH_SECONDS)
 
 
-def _whereabouts(error: BaseException | None) -> tuple[str, ...]:
+def _whereabouts(error: BaseException) -> tuple[str, ...]:
     """Prefect's failure to record the flow's error hides it, and it says where the model is."""
-    while error is not None and not isinstance(error, AfterTrainingError):
-        error = error.__context__
-    return error.args[1:] if error else ()
+    return next((one.args[1:] for one in causes(error) if isinstance(one, AfterTrainingError)), ())

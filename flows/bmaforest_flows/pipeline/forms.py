@@ -13,7 +13,8 @@ from typing import Annotated, Any, Literal, ParamSpec, TypeVar, Union, get_args,
 import pandas as pd
 from prefect import Flow, flow, get_run_logger
 from prefect.context import FlowRunContext
-from prefect.states import Failed, State
+from prefect.exceptions import CancelledRun, TerminationSignal
+from prefect.states import Cancelled, Failed, State
 from pydantic import MISSING, BaseModel, Field, SkipValidation
 
 from bmaforest.database_urls import concealed
@@ -22,6 +23,7 @@ from bmaforest.settings.layers import GroupT, read_settings, validated
 from bmaforest_flows.pipeline.secrets import forget_passwords
 from bmaforest_flows.running.errors import RunError, brief
 from bmaforest_flows.running.prefect_internals import end_the_log, store_parameters_as
+from bmaforest_flows.tracking.store import share_own_store
 
 # A form shows both as text. A program may also give a Path, or a frame of pandas or polars.
 Place = str | Path
@@ -55,7 +57,9 @@ def form_flow(body: Callable[Parameters, Result]) -> Flow[Parameters, Result]:
     @wraps(body)
     def run(*arguments: Any, **named: Any) -> Any:
         if not is_deployed():
-            return body(*arguments, **named)
+            answer = body(*arguments, **named)
+            share_own_store()
+            return answer
         forget_passwords()
         form = signature.bind(*arguments, **named)
         for name, value in form.arguments.items():
@@ -79,13 +83,22 @@ def form_flow(body: Callable[Parameters, Result]) -> Flow[Parameters, Result]:
     return made
 
 
-def as_flow(
-    name: str, parameters: Mapping[str, Any], work: Callable[[], Result]
-) -> Flow[[], Result]:
-    """Work whose input is read already, as a run of the flow `name` with these parameters."""
-    made = flow(name=name, persist_result=False)(lambda: work())
+def run_as_flow(name: str, parameters: Mapping[str, Any], work: Callable[[], Result]) -> Result:
+    """Run work whose input is read already, as a run of the flow `name` with these parameters."""
+
+    def run() -> Any:
+        try:
+            return work()
+        except (KeyboardInterrupt, TerminationSignal):
+            # Prefect counts Ctrl-C as a crash, and users do not.
+            return Cancelled(message="Interrupted.")
+
+    made = flow(name=name, persist_result=False)(run)
     store_parameters_as(made, lambda _: _recorded(parameters))
-    return made
+    try:
+        return made()
+    except CancelledRun:
+        raise KeyboardInterrupt from None
 
 
 def is_deployed() -> bool:

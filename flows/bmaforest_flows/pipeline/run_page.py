@@ -16,7 +16,7 @@ from bmaforest_flows.tracking.headline import headline
 def show_training(summary: dict[str, Any], report: Path | None) -> None:
     show_notes([*recommendation(summary), *opening(summary), headline(summary), *remarks(summary)])
     show_files(report)
-    show_notes([f"Model, for score and monitor: runs:/{summary['mlflow_run_id']}"])
+    show_notes([f"Model, for score, monitor and mlflow.pyfunc: {summary['model_uri']}"])
 
 
 def show_files(report: Path | None) -> None:

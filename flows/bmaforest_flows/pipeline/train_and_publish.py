@@ -151,6 +151,7 @@ def _summary(
     link = run.model.forest.link
     additions = {
         "mlflow_url": tracker.url,
+        "model_uri": tracker.model_uri,
         "resumed_tasks": resumed,
         "cutoff": matching_cutoff(link) if link.prior_factors else None,
         "challengers": {

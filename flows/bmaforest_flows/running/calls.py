@@ -10,25 +10,27 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from prefect.states import Completed, State
+from prefect.states import Cancelled, Completed, State
 
 from bmaforest.diagram.wiring import Pending
 from bmaforest.training.pipeline import single_threaded_blas
 
 
-class Sealed:
+class Opaque:
+    """A node's result, in a form that Prefect does not search."""
+
     def __init__(self, value: Any) -> None:
         self.value = value
 
 
-class Slot:
+class UpstreamResult:
     """Stands in a call's arguments for the result of the upstream task at this position."""
 
     def __init__(self, position: int) -> None:
         self.position = position
 
 
-class Earlier:
+class AncestorResult:
     """Stands for the result of a task that one of the upstream tasks has already waited for."""
 
     def __init__(self, pending: Pending) -> None:
@@ -39,19 +41,19 @@ class Stopped(BaseException):
     """The run was interrupted, or another node failed."""
 
 
-class Brake:
-    """Stops the nodes on this process's threads, which Prefect would wait for however long."""
+class NodeThreads:
+    """The threads that are in a node. Prefect would wait for them, however long they take."""
 
     def __init__(self) -> None:
         self._busy: set[int] = set()
-        self._is_on = False
+        self._are_stopped = False
         self._lock = threading.Lock()
 
     @contextmanager
-    def attached(self) -> Iterator[None]:
+    def joined(self) -> Iterator[None]:
         try:
             with self._lock:
-                if self._is_on:
+                if self._are_stopped:
                     raise Stopped
                 self._busy.add(threading.get_ident())
             yield
@@ -59,41 +61,49 @@ class Brake:
             with self._lock:
                 self._busy.discard(threading.get_ident())
 
-    def pull(self) -> None:
+    def stop(self) -> None:
         with self._lock:
-            self._is_on = True
+            self._are_stopped = True
             while self._busy:
                 thread = ctypes.c_ulong(self._busy.pop())
                 ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(Stopped))
 
 
 class Call:
-    """`brake` is None for a call that runs on a Dask worker."""
+    """`threads` is None for a call that runs on a Dask worker."""
 
     def __init__(
-        self, node: Callable[..., Any], arguments: Sequence[Any], brake: Brake | None
+        self, node: Callable[..., Any], arguments: Sequence[Any], threads: NodeThreads | None
     ) -> None:
-        self.node, self.arguments, self.brake = node, arguments, brake
+        self.node, self.arguments, self.threads = node, arguments, threads
 
 
-def run_node(call: Call, upstream: list[Sealed]) -> Sealed:
+def run_node(call: Call, upstream: list[Opaque]) -> Opaque | State[Any]:
     arguments = [_filled(argument, upstream) for argument in call.arguments]
-    if call.brake is None:
+    if call.threads is None:
         # Never lifted: the worker's other threads may be in the middle of a node.
         single_threaded_blas()
-        return Sealed(call.node(*arguments))
-    with call.brake.attached():
-        return Sealed(call.node(*arguments))
+        return Opaque(call.node(*arguments))
+    try:
+        with call.threads.joined():
+            return Opaque(call.node(*arguments))
+    except Stopped:
+        return stopped()
 
 
-def restore_node(saved: Sealed, upstream: list[Sealed]) -> State[Sealed]:
+def stopped() -> State[Any]:
+    """For a task to return. Prefect would log one that raised an interrupt as a crash."""
+    return Cancelled(message="The run was stopped.")
+
+
+def restore_node(saved: Opaque, upstream: list[Opaque]) -> State[Opaque]:
     """`upstream` is only for the graph's arrows."""
     return Completed(name="Cached", message="Kept from an unfinished run.", data=saved)
 
 
-def _filled(argument: Any, upstream: list[Sealed]) -> Any:
+def _filled(argument: Any, upstream: list[Opaque]) -> Any:
     if isinstance(argument, list):
         return [_filled(item, upstream) for item in argument]
-    if isinstance(argument, Earlier):
+    if isinstance(argument, AncestorResult):
         return argument.pending.result()
-    return upstream[argument.position].value if isinstance(argument, Slot) else argument
+    return upstream[argument.position].value if isinstance(argument, UpstreamResult) else argument

@@ -20,7 +20,7 @@ from bmaforest.errors import InputError
 from bmaforest.settings import Settings
 from bmaforest.tables.intake import Intake
 from bmaforest.training.rejects import read_rejects
-from bmaforest_flows.running.calls import Sealed
+from bmaforest_flows.running.calls import Opaque
 from bmaforest_flows.running.private_folder import private_folder
 from bmaforest_flows.running.versions import package_versions
 
@@ -37,10 +37,10 @@ class Checkpoints:
         _remove_old(root)
         self._folder = root / run_key(intake, settings)
 
-    def load(self, key: str) -> Sealed | None:
+    def load(self, key: str) -> Opaque | None:
         try:
             with self._file(key).open("rb") as stream:
-                return Sealed(pickle.load(stream))
+                return Opaque(pickle.load(stream))
         except Exception:  # Absent or damaged, in whatever way: the node runs again.
             return None
 

@@ -1,5 +1,7 @@
 """Failures that are not the input's fault, but can still be told in one line."""
 
+from collections.abc import Iterator
+
 from bmaforest.phrases import printable
 
 MAX_MESSAGE = 1500
@@ -22,6 +24,13 @@ class ShownAsFailed(Exception):
 
 class PrefectLostError(RunError):
     """Prefect's server stopped answering during a run."""
+
+
+def causes(error: BaseException | None) -> Iterator[BaseException]:
+    """The error, and each one that it was raised from or while handling."""
+    while error is not None:
+        yield error
+        error = error.__cause__ or error.__context__
 
 
 def brief(message: str) -> str:

@@ -9,8 +9,8 @@ from uuid import UUID
 import httpx
 from prefect import get_client, runtime
 from prefect.client.schemas.filters import TaskRunFilter
-from prefect.client.schemas.objects import TERMINAL_STATES, FlowRun
-from prefect.states import Cancelled, State
+from prefect.client.schemas.objects import TERMINAL_STATES
+from prefect.states import State
 
 
 def wait_for_tasks(tasks: int, seconds: float) -> None:
@@ -29,13 +29,6 @@ def close_tasks(flow_run_id: UUID | str, state: State[Any]) -> None:
     with suppress(httpx.HTTPError), get_client(sync_client=True) as client:
         for task in client.read_task_runs(task_run_filter=unfinished):
             client.set_task_run_state(task.id, state, force=True)
-
-
-def cancel_if_interrupted(flow: Any, flow_run: FlowRun, state: State[Any]) -> None:
-    """A hook for a crashed run. Prefect counts Ctrl-C as a crash, and users do not."""
-    if "interrupt" in (state.message or "") or "termination" in (state.message or ""):
-        with suppress(httpx.HTTPError), get_client(sync_client=True) as client:
-            client.set_flow_run_state(flow_run.id, Cancelled(message="Interrupted."), force=True)
 
 
 def _tasks(flow_run_id: UUID | str, states: list[str]) -> dict[str, Any]:

@@ -10,15 +10,25 @@ from typing import Any, TypeVar
 
 from prefect import Task
 from prefect.cache_policies import NO_CACHE
+from prefect.exceptions import TerminationSignal
 from prefect.runtime import flow_run
-from prefect.states import Cancelled, Failed, State
+from prefect.states import Failed, State
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
 from bmaforest.diagram.wiring import worker_count
 from bmaforest.errors import InputError
 from bmaforest.settings.execution import ExecutionSettings
 from bmaforest.training.pipeline import single_threaded_blas
-from bmaforest_flows.running.calls import Brake, Call, Earlier, Sealed, Slot, restore_node, run_node
+from bmaforest_flows.running.calls import (
+    AncestorResult,
+    Call,
+    NodeThreads,
+    Opaque,
+    UpstreamResult,
+    restore_node,
+    run_node,
+    stopped,
+)
 from bmaforest_flows.running.checkpoints import Checkpoints, node_key
 from bmaforest_flows.running.errors import RunError
 from bmaforest_flows.running.history import close_tasks, wait_for_tasks
@@ -67,11 +77,11 @@ class PrefectRunner:
     def __init__(
         self,
         pool: TaskRunner[Any],
-        brake: Brake | None,
+        threads: NodeThreads | None,
         checkpoints: Checkpoints | None,
         on_task: OnTask | None,
     ) -> None:
-        self._pool, self._brake, self._checkpoints = pool, brake, checkpoints
+        self._pool, self._threads, self._checkpoints = pool, threads, checkpoints
         self._on_task = on_task or (lambda *_: None)
         self._pending: dict[str, PendingTask] = {}
         self._states: dict[str, State[Any]] = {}
@@ -79,12 +89,12 @@ class PrefectRunner:
 
     def start(self, name: str, node: Callable[..., Any], *arguments: Any) -> PendingTask:
         upstream = list(dict.fromkeys(_tasks_in(list(arguments))))
-        if self._brake is not None:
+        if self._threads is not None:
             # The diagram draws no arrow that others imply. Dask needs them all, to move the data.
             implied = set().union(*(task.ancestors for task in upstream))
             upstream = [task for task in upstream if task not in implied]
-        slots = {task: Slot(position) for position, task in enumerate(upstream)}
-        call = Call(node, _slotted(list(arguments), slots), self._brake)
+        slots = {task: UpstreamResult(position) for position, task in enumerate(upstream)}
+        call = Call(node, _slotted(list(arguments), slots), self._threads)
         inputs = {"upstream": [task.future for task in upstream]}
         box, key = _box(name), node_key(name, arguments)
         checkpoints = None if box.endswith(NOT_CHECKPOINTED) else self._checkpoints
@@ -97,7 +107,7 @@ class PrefectRunner:
             self.resumed += 1
         pending = self._pending[name] = PendingTask(future, upstream)
 
-        def settle(result: Callable[[], Sealed]) -> None:
+        def settle(result: Callable[[], Opaque]) -> None:
             # A failure is reported where the result is asked for.
             with suppress(BaseException):
                 if checkpoints and saved is None:
@@ -119,14 +129,20 @@ class PrefectRunner:
         self._on_task(_box(name), False)
         earlier = [self._states.get(task) or self._pending[task].future for task in after]
 
-        def call() -> Sealed | State[Any]:
+        def call() -> Opaque | State[Any]:
             try:
-                return Sealed(step(*arguments))
+                return Opaque(step(*arguments))
             except (InputError, RunError) as error:
                 # The flow says why, once. Prefect would log a raised error with its traceback.
                 return Failed(message="The run's message says why.", data=error)
+            except (KeyboardInterrupt, TerminationSignal) as interrupt:
+                interrupts.append(interrupt)
+                return stopped()
 
+        interrupts: list[BaseException] = []
         state = self._states[name] = _task(name, call)(wait_for=earlier, return_state=True)
+        if interrupts:
+            raise interrupts[0]
         result: ResultT = state.result().value
         self._on_task(_box(name), True)
         return result
@@ -156,23 +172,23 @@ def prefect_runner(
             stack.callback(logger.setLevel, logger.level)
             logger.setLevel(logging.WARNING)
         if execution.dask is None:
-            brake = Brake()
+            threads = NodeThreads()
             pool: TaskRunner[Any] = stack.enter_context(ThreadPoolTaskRunner(workers))
         else:
             from bmaforest_flows.running.cluster import dask_pool
 
-            brake, pool = None, stack.enter_context(dask_pool(execution.dask, workers))
-        runner = PrefectRunner(pool, brake, checkpoints, on_task)
+            threads, pool = None, stack.enter_context(dask_pool(execution.dask, workers))
+        runner = PrefectRunner(pool, threads, checkpoints, on_task)
         try:
             yield runner
             runner.finish()
         except BaseException:
-            if brake:
-                brake.pull()
+            if threads:
+                threads.stop()
             stack.close()
             flush(HISTORY_SECONDS_AFTER_FAILURE)
             wait_for_tasks(len(runner), HISTORY_SECONDS_AFTER_FAILURE)
-            close_tasks(flow_run.id, Cancelled(message="The run was stopped."))
+            close_tasks(flow_run.id, stopped())
             raise
         if checkpoints:
             checkpoints.remove()
@@ -198,9 +214,9 @@ def _tasks_in(argument: Any) -> Iterator[PendingTask]:
             yield from _tasks_in(item)
 
 
-def _slotted(argument: Any, slots: dict[PendingTask, Slot]) -> Any:
+def _slotted(argument: Any, slots: dict[PendingTask, UpstreamResult]) -> Any:
     if isinstance(argument, list):
         return [_slotted(item, slots) for item in argument]
     if isinstance(argument, PendingTask):
-        return slots.get(argument) or Earlier(argument)
+        return slots.get(argument) or AncestorResult(argument)
     return argument

@@ -88,12 +88,12 @@ def _find_mlflow(port: int) -> str | None:
     if not is_configured and _is_free(port, "--mlflow-port"):
         return None
     # Imported only now: it would add much to this process, which mostly just waits.
-    from bmaforest_flows.tracking.store import open_store, told_plainly, without_password
+    from bmaforest_flows.tracking.store import open_store, store_errors, without_password
 
     theirs = None if is_configured else ask(port, "/api/2.0/mlflow/experiments/get?experiment_id=0")
     if is_configured or isinstance(theirs, dict):
         store = open_store()
-        with told_plainly(store.uri):
+        with store_errors(store.uri):
             ours = store.client.get_experiment(store.experiment_id())
         if is_configured:
             return without_password(store.uri)

@@ -9,7 +9,7 @@ from prefect.client.schemas.filters import ArtifactFilter, ArtifactFilterKey
 
 from bmaforest_flows.running.prefect_internals import current_pages
 from bmaforest_flows.tracking.runs import MLFLOW_LINK, NOTE, PREFECT_PAGE
-from bmaforest_flows.tracking.store import Store, told_plainly
+from bmaforest_flows.tracking.store import Store, store_errors
 
 PAGE = 200
 _PREFECT_SITE = re.compile(r"http://127\.0\.0\.1:\d+(/v2)?(?=/runs/flow-run/)")
@@ -18,7 +18,7 @@ _MLFLOW_SITE = re.compile(r"http://127\.0\.0\.1:\d+(?=/#/experiments/)")
 
 def repoint_links(store: Store, prefect_site: str, mlflow_site: str) -> None:
     """Only for runs that both this store and this Prefect server hold, the latest 1,000."""
-    with told_plainly(store.uri), get_client(sync_client=True) as prefect:
+    with store_errors(store.uri), get_client(sync_client=True) as prefect:
         runs = store.client.search_runs([store.experiment_id()], f"tags.{PREFECT_PAGE} LIKE '%'")
         by_flow_run = {run.data.tags["prefect.flow_run_id"]: run for run in runs}
         ours = ArtifactFilter(key=ArtifactFilterKey(any_=[MLFLOW_LINK]))

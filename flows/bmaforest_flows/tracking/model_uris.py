@@ -12,30 +12,51 @@ from bmaforest.errors import InputError, did_you_mean
 from bmaforest.model.contents import Contents
 from bmaforest.scoring.model import Model, load
 from bmaforest_flows.tracking.file_names import MODEL_FILE
-from bmaforest_flows.tracking.store import NOT_FOUND, Store, open_store, store_exists, told_plainly
+from bmaforest_flows.tracking.store import (
+    NOT_FOUND,
+    Store,
+    existing_uris,
+    is_disk_full,
+    is_unreachable,
+    open_store,
+    store_errors,
+)
 
 FORMS = "runs:/RUN_ID, models:/NAME@ALIAS or models:/NAME/VERSION"
 
 
+class NotInStoreError(InputError):
+    """The store has no such run or registered model."""
+
+
 def fetch_model(uri: str) -> Model:
-    if not store_exists():
+    if not (stores := existing_uris()):
         raise InputError(
             f"Cannot find {uri}: there is no mlruns/mlflow.db here. "
             "Run this in the folder where you trained, or set MLFLOW_TRACKING_URI."
         )
-    store = open_store()
-    with told_plainly(store.uri), TemporaryDirectory() as folder:
+    faults = []
+    for store in map(open_store, stores):
+        try:
+            return _fetch(store, uri)
+        except NotInStoreError as error:
+            faults.append(error)
+    raise faults[0]
+
+
+def _fetch(store: Store, uri: str) -> Model:
+    with store_errors(store.uri), TemporaryDirectory() as folder:
         try:
             location = _location(store, uri)
         except MlflowException as error:
             if error.error_code not in NOT_FOUND:
                 raise
             cause = error.message.rstrip(".")
-            raise InputError(f"Cannot find {uri}: {cause}.{_advice(store, uri)}") from error
+            raise NotInStoreError(f"Cannot find {uri}: {cause}.{_advice(store, uri)}") from error
         try:
             path = download_artifacts(location, dst_path=folder, tracking_uri=store.uri)
         except (MlflowException, OSError) as error:
-            if "Max retries exceeded" in str(error) or "No space left" in str(error):
+            if is_unreachable(error) or is_disk_full(error):
                 raise
             raise InputError(f"{uri} holds no {MODEL_FILE}: name a training run.") from error
         return load(Path(path))

@@ -20,7 +20,7 @@ from mlflow.types import ColSpec, Schema
 import bmaforest
 from bmaforest.training.record import TrainingRun
 from bmaforest_flows.tracking.runs import Tracker
-from bmaforest_flows.tracking.store import told_plainly
+from bmaforest_flows.tracking.store import store_errors
 
 LOADER = Path(__file__).with_name("bmaforest_pyfunc.py")
 SCORING_LIBRARIES = ("mlflow", "numpy", "pandas", "numba", "pydantic")
@@ -30,7 +30,7 @@ _TYPES = {"f": "double", "i": "long"}
 def log_model(tracker: Tracker, run: TrainingRun, model_file: Path) -> LoggedModel:
     """Afterwards it is `runs:/ID/model`."""
     client = tracker.store.client
-    with told_plainly(tracker.store.uri), TemporaryDirectory() as scratch:
+    with store_errors(tracker.store.uri), TemporaryDirectory() as scratch:
         params = {"preset": run.settings.preset, "target": run.model.schema.target.name}
         logged = client.create_logged_model(
             tracker.experiment_id, "model", tracker.run_id, params=params

@@ -4,7 +4,7 @@ from mlflow.exceptions import MlflowException
 
 from bmaforest.errors import InputError
 from bmaforest_flows.running.errors import RunError
-from bmaforest_flows.tracking.store import NOT_FOUND, Store, told_plainly, without_password
+from bmaforest_flows.tracking.store import NOT_FOUND, Store, store_errors, without_password
 
 
 def check_store(store: Store, register_as: str | None) -> None:
@@ -12,7 +12,7 @@ def check_store(store: Store, register_as: str | None) -> None:
         raise InputError(
             f"Unity Catalog names a model CATALOG.SCHEMA.NAME, and --register is {register_as!r}."
         )
-    with told_plainly(store.uri):
+    with store_errors(store.uri):
         experiment_id = store.experiment_id()
         try:
             store.client.search_logged_models([experiment_id], max_results=1)
@@ -25,7 +25,7 @@ def check_store(store: Store, register_as: str | None) -> None:
                 "./mlruns. Nothing was trained."
             ) from error
     if register_as:
-        with told_plainly(store.registry_uri):
+        with store_errors(store.registry_uri):
             try:
                 store.client.get_registered_model(register_as)
             except MlflowException as error:

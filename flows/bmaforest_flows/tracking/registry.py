@@ -15,7 +15,7 @@ from bmaforest_flows.tracking.headline import headline
 from bmaforest_flows.tracking.mlflow_internals import mark_registered
 from bmaforest_flows.tracking.model_uris import fetch_model
 from bmaforest_flows.tracking.runs import Tracker, as_markdown
-from bmaforest_flows.tracking.store import Store, told_plainly
+from bmaforest_flows.tracking.store import Store, store_errors
 
 CHAMPION = "champion"
 FINGERPRINTS_FILE = "row_fingerprints.npz"
@@ -26,7 +26,7 @@ def register(
 ) -> dict[str, Any]:
     """Returns the record of what was done and why, which is also kept with the version."""
     name, store = str(run.settings.execution.register_as), tracker.store
-    with told_plainly(store.uri):
+    with store_errors(store.uri):
         try:
             store.client.create_registered_model(name)
         except MlflowException as error:

@@ -83,11 +83,11 @@ def log_branches(run: TrainingRun, tracker: Tracker, summary: dict[str, Any]) ->
 
 
 def _metrics(summary: dict[str, Any]) -> dict[str, float | None]:
-    """The saved weighting's figures also go under plain names, to compare runs by."""
+    """The saved weighting's figures have the plain names, to compare runs by."""
+    saved = summary["weighting"]
     by_prefix = {
-        "": summary["metrics"][summary["weighting"]],
-        **{f"{weighting}.": parts for weighting, parts in summary["metrics"].items()},
-        **{f"{name.replace(' ', '-')}.": parts for name, parts in summary["challengers"].items()},
+        **{"" if name == saved else f"{name}.": on for name, on in summary["metrics"].items()},
+        **{f"{name.replace(' ', '-')}.": on for name, on in summary["challengers"].items()},
     }
     metrics = {
         f"{prefix}{partition}.{name}": value

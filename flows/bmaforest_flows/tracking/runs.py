@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import mlflow
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
 from prefect.artifacts import create_link_artifact, create_table_artifact
 from prefect.runtime import flow_run
@@ -23,11 +24,12 @@ from bmaforest_flows.running.versions import package_versions
 from bmaforest_flows.tracking.abandoned import close_abandoned, held_open
 from bmaforest_flows.tracking.addresses import last_addresses
 from bmaforest_flows.tracking.datasets import TableRecord
-from bmaforest_flows.tracking.store import Store, open_store, told_plainly
+from bmaforest_flows.tracking.store import Store, open_store, store_errors
 
 # The least that MLflow's stores allow a parameter or a tag.
 MAX_VALUE_LENGTH = 5000
 NOTE, PREFECT_PAGE, MLFLOW_LINK = "mlflow.note.content", "prefect.flow_run_url", "mlflow-run"
+PARENT = "mlflow.parentRunId"
 
 
 class Tracker:
@@ -35,7 +37,7 @@ class Tracker:
 
     def __init__(self, store: Store, experiment_id: str, name: str, tags: dict[str, str]) -> None:
         self.store, self.experiment_id = store, experiment_id
-        with told_plainly(store.uri):
+        with store_errors(store.uri):
             run = store.client.create_run(experiment_id, tags=tags, run_name=name[:200])
         self.run_id: str = run.info.run_id
         self._dataset: tuple[str, ...] = ()
@@ -43,6 +45,11 @@ class Tracker:
     @property
     def url(self) -> str:
         return self.store.page(self.experiment_id, self.run_id)
+
+    @property
+    def model_uri(self) -> str:
+        """For the commands, `bmaforest.load` and `mlflow.pyfunc` alike, once a model is logged."""
+        return f"runs:/{self.run_id}/model"
 
     def log_params(self, values: Mapping[str, Any]) -> None:
         self._log(params=[Param(name, _as_text(value)) for name, value in values.items()])
@@ -70,14 +77,15 @@ class Tracker:
             ]
         )
 
-    def log_table(self, table: TableRecord) -> None:
+    def log_table(self, table: TableRecord, context: str = "training") -> None:
+        """`context` says what the table was for. A model's metrics are tied to the first table."""
         kind = "local" if table.place else "code"
         source: object = {"uri": table.place} if table.place else {"tags": {}}
         profile = json.dumps({"num_rows": table.rows, "num_elements": table.cells})
         dataset = Dataset(table.name[:500], table.digest, kind, json.dumps(source), profile=profile)
-        self._dataset = dataset.name, dataset.digest
-        used = DatasetInput(dataset, [InputTag("mlflow.data.context", "training")])
-        with told_plainly(self.store.uri):
+        self._dataset = self._dataset or (dataset.name, dataset.digest)
+        used = DatasetInput(dataset, [InputTag("mlflow.data.context", context)])
+        with store_errors(self.store.uri):
             self.store.client.log_inputs(self.run_id, [used])
 
     def rename(self, name: str) -> None:
@@ -90,7 +98,7 @@ class Tracker:
         self.set_tags({NOTE: "\n\n".join([link, *map(as_markdown, lines)])})
 
     def log_folder(self, folder: Path) -> None:
-        with told_plainly(self.store.uri):
+        with store_errors(self.store.uri):
             self.store.client.log_artifacts(self.run_id, str(folder))
 
     def post_table(self, title: str, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
@@ -100,7 +108,7 @@ class Tracker:
 
     @contextmanager
     def child(self, name: str) -> Iterator["Tracker"]:
-        child = Tracker(self.store, self.experiment_id, name, {"mlflow.parentRunId": self.run_id})
+        child = Tracker(self.store, self.experiment_id, name, {PARENT: self.run_id})
         with child.closed_truthfully():
             yield child
 
@@ -118,19 +126,22 @@ class Tracker:
         self._close("FINISHED")
 
     def _close(self, status: str) -> None:
-        with told_plainly(self.store.uri):
+        with store_errors(self.store.uri):
             self.store.client.set_terminated(self.run_id, status)
 
     def _log(self, **batch: Any) -> None:
-        with told_plainly(self.store.uri):
+        with store_errors(self.store.uri):
             self.store.client.log_batch(self.run_id, **batch)
 
 
 @contextmanager
 def tracked_run(name: str, kind: str) -> Iterator[Tracker]:
-    """For use inside a flow. The run ends as FINISHED, FAILED or, if interrupted, KILLED."""
+    """For use inside a flow. The run ends as FINISHED, FAILED or, if interrupted, KILLED.
+
+    It is nested under the MLflow run that the caller has active, if there is one.
+    """
     store = open_store()
-    with told_plainly(store.uri):
+    with store_errors(store.uri):
         experiment_id = store.experiment_id()
         close_abandoned(store)
     tags = {
@@ -140,6 +151,8 @@ def tracked_run(name: str, kind: str) -> Iterator[Tracker]:
         "mlflow.source.name": f"bmaforest {kind}",
         **{f"version.{package}": version for package, version in package_versions().items()},
     }
+    if active := mlflow.active_run():
+        tags[PARENT] = active.info.run_id
     tracker = Tracker(store, experiment_id, name, tags)
     with ExitStack() as stack:
         stack.enter_context(held_open(tracker.run_id))

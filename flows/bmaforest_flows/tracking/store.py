@@ -1,7 +1,9 @@
 """MLflow's store: the one in MLFLOW_TRACKING_URI, or else a SQLite database in ./mlruns."""
 
+import errno
 import os
 import re
+import socket
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
+import mlflow
 from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.entities import ViewType
@@ -17,13 +20,13 @@ from sqlalchemy.engine import make_url
 from sqlalchemy.exc import SQLAlchemyError
 
 from bmaforest.errors import InputError
-from bmaforest_flows.running.errors import RunError
+from bmaforest_flows.running.errors import RunError, causes
 from bmaforest_flows.tracking.addresses import last_addresses
 from bmaforest_flows.tracking.mlflow_internals import databricks_host, relocate
 from bmaforest_flows.tracking.remote import is_remote
 
 EXPERIMENT = "bmaforest"
-FOLDER = "mlruns"
+FOLDER, DATABASE = "mlruns", "mlflow.db"
 ARTEFACTS = "artifacts"
 NOT_FOUND = ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE", "NOT_FOUND")
 # MLflow opens an experiment of this kind on its runs, and others on traces of language models.
@@ -57,11 +60,19 @@ class Store:
         return f"{site.rstrip('/')}/#/{path}?workflowType=machine_learning"
 
     def experiment_id(self) -> str:
-        usual = f"/Shared/{EXPERIMENT}" if self.is_databricks else EXPERIMENT
-        name = os.environ.get("MLFLOW_EXPERIMENT_NAME") or usual
+        """That of the user's active run, or the one that the user named, or else ours."""
+        if active := mlflow.active_run():
+            return str(active.info.experiment_id)
+        name = os.environ.get("MLFLOW_EXPERIMENT_NAME")
+        # mlflow.set_experiment leaves its choice there.
+        if not name and (number := os.environ.get("MLFLOW_EXPERIMENT_ID")):
+            name = self.client.get_experiment(number).name
+        name = name or EXPERIMENT
         if self.is_databricks and not name.startswith("/"):
+            # A folder's permissions decide who sees the model and the report, so we pick none.
             raise InputError(
-                f"On Databricks, MLFLOW_EXPERIMENT_NAME is a path such as /Users/YOU/{name}."
+                "On Databricks, set MLFLOW_EXPERIMENT_NAME to a path in a folder with the right "
+                f"readers, such as /Users/YOU/{name}."
             )
         experiment = self.client.get_experiment_by_name(name)
         if experiment is None:
@@ -80,22 +91,41 @@ class Store:
         return str(experiment.experiment_id)
 
 
-def store_exists() -> bool:
-    return bool(os.environ.get("MLFLOW_TRACKING_URI")) or Path(FOLDER, "mlflow.db").exists()
+def own_uri() -> str:
+    return f"sqlite:///{quote((Path.cwd() / FOLDER).as_posix(), safe='/:')}/{DATABASE}"
 
 
-def open_store() -> Store:
+def existing_uris() -> list[str]:
+    """Where a model may be. A run that was nested in the user's own went to MLflow's default."""
+    if configured := _configured_uri():
+        return [configured]
+    places = {Path(FOLDER, DATABASE): own_uri(), Path(DATABASE): f"sqlite:///{DATABASE}"}
+    return [uri for file, uri in places.items() if file.exists()]
+
+
+def share_own_store() -> None:
+    """Let a program's next step give our URIs to MLflow, unless it has a store of its own."""
+    if existing_uris() == [own_uri()] and not _configured_uri():
+        mlflow.set_tracking_uri(own_uri())
+        # That also sets the variable, which would pass for the user's choice in other folders.
+        del os.environ["MLFLOW_TRACKING_URI"]
+
+
+def _configured_uri() -> str | None:
+    if mlflow.active_run():
+        return mlflow.get_tracking_uri()
+    return os.environ.get("MLFLOW_TRACKING_URI") or None
+
+
+def open_store(uri: str | None = None) -> Store:
     """Make the database if it is new, and repair it if its folder has moved."""
-    folder = None if os.environ.get("MLFLOW_TRACKING_URI") else Path.cwd() / FOLDER
-    uri = (
-        f"sqlite:///{quote(folder.as_posix(), safe='/:')}/mlflow.db"
-        if folder
-        else os.environ["MLFLOW_TRACKING_URI"]
-    )
+    uri = uri or _configured_uri() or own_uri()
+    is_own = uri in (own_uri(), f"sqlite:///{FOLDER}/{DATABASE}")
+    folder, uri = (Path.cwd() / FOLDER, own_uri()) if is_own else (None, uri)
     # A Databricks workspace's own registry has no aliases. Unity Catalog, MLflow's default, has.
     beside = re.sub("^databricks(?!-uc)", "databricks-uc", uri)
     registry_uri = os.environ.get("MLFLOW_REGISTRY_URI") or beside
-    with told_plainly(uri), ExitStack() as stack:
+    with store_errors(uri), ExitStack() as stack:
         if folder:
             folder.mkdir(exist_ok=True)
         if uri.startswith("sqlite:///"):
@@ -108,7 +138,7 @@ def open_store() -> Store:
 
 
 @contextmanager
-def told_plainly(uri: str) -> Iterator[None]:
+def store_errors(uri: str) -> Iterator[None]:
     """Turn a full disk, a lost server or a damaged database into one line."""
     try:
         yield
@@ -120,12 +150,25 @@ def without_password(text: str) -> str:
     return re.sub(r"(?<=://)[^/\s]*@", "", text)
 
 
+def is_unreachable(error: BaseException) -> bool:
+    lost = ConnectionError, TimeoutError, socket.gaierror
+    return any(isinstance(cause, lost) for cause in causes(error))
+
+
+def is_disk_full(error: BaseException) -> bool:
+    return any(
+        getattr(cause, "errno", None) == errno.ENOSPC
+        or getattr(cause, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
+        for cause in causes(error)
+    )
+
+
 def _fault(error: Exception) -> str:
-    text = without_password(str(error))
-    if "Max retries exceeded" in text or isinstance(error, ConnectionError):
+    if is_unreachable(error):
         return "does not answer"
-    if "No space left" in text or "disk is full" in text:
+    if is_disk_full(error):
         return "is on a full disk"
+    text = without_password(str(error))
     first_line = text.strip().partition("\n")[0]
     return f"cannot be used: {first_line[:300].rstrip('.')}"
 
@@ -134,4 +177,4 @@ def _follow_move(client: MlflowClient, folder: Path) -> None:
     here = (folder / ARTEFACTS).as_uri()
     for old in {str(each.artifact_location) for each in client.search_experiments(ViewType.ALL)}:
         if old != here and old.startswith("file:") and old.endswith(f"/{FOLDER}/{ARTEFACTS}"):
-            relocate(folder / "mlflow.db", old, here)
+            relocate(folder / DATABASE, old, here)
