@@ -11,17 +11,18 @@ from prefect.states import Completed, Failed, State
 from bmaforest.monitoring.files import monitor_files
 from bmaforest.monitoring.page import write_results
 from bmaforest.monitoring.periods import Monitoring
-from bmaforest.monitoring.series import figure_series, followed_inputs, period_table
+from bmaforest.monitoring.remarks import what_moved
+from bmaforest.monitoring.series import period_table
 from bmaforest.settings.monitoring import Every, MonitoringSettings
 from bmaforest_flows.pipeline.forms import form_flow, is_deployed, layers, settings_of
 from bmaforest_flows.pipeline.jobs import check_out
 from bmaforest_flows.pipeline.model_source import load_model
 from bmaforest_flows.pipeline.out_folder import publish_files
-from bmaforest_flows.pipeline.run_page import show_files, show_notes
+from bmaforest_flows.pipeline.run_page import show_files, show_notes, show_warnings
 from bmaforest_flows.pipeline.secrets import with_secret
 from bmaforest_flows.running.errors import RunError, ShownAsFailed, brief
 from bmaforest_flows.running.runner import OnTask, prefect_runner
-from bmaforest_flows.tracking.drift import by_input_name
+from bmaforest_flows.tracking.drift import log_periods, with_earlier_runs
 from bmaforest_flows.tracking.model_use import log_model_used
 from bmaforest_flows.tracking.runs import Tracker, tracked_run
 
@@ -119,7 +120,7 @@ def _final_state(monitoring: Monitoring, result: Monitored, is_for_people: bool)
 
 
 def _compare(model: str, files: Sequence[str], settings: MonitoringSettings) -> Monitoring:
-    return monitor_files(load_model(model), files, settings)
+    return with_earlier_runs(monitor_files(load_model(model), files, settings))
 
 
 def _log(monitoring: Monitoring, tracker: Tracker, model: str, files: Sequence[str]) -> None:
@@ -130,7 +131,6 @@ def _log(monitoring: Monitoring, tracker: Tracker, model: str, files: Sequence[s
         **settings.model_dump(exclude={"thresholds", "reading"}),
         **{f"thresholds.{name}": value for name, value in settings.thresholds},
         **settings.reading.model_dump(include={"table", "query"}, exclude_none=True),
-        **followed_inputs(monitoring),
     }
     tracker.log_params(parameters)
     used = log_model_used(tracker, model, monitoring.model)
@@ -141,18 +141,10 @@ def _log(monitoring: Monitoring, tracker: Tracker, model: str, files: Sequence[s
     )
     tracker.rename(f"{monitoring.status.upper()}: monitor {monitoring.model.schema.target.name}")
     tracker.describe([status, monitoring.history, *alarms[:LOGGED_ALARMS]])
-    show_notes(
-        [
-            status,
-            *filter(None, [monitoring.history]),
-            *alarms[:LOGGED_ALARMS],
-            *(f"Note: {note}" for note in monitoring.notes),
-        ]
-    )
-    series = figure_series(monitoring)
-    tracker.log_series(
-        {**series, **by_input_name(series, followed_inputs(monitoring))}, first_step=1
-    )
+    show_notes([status, *what_moved(monitoring), *filter(None, [monitoring.history])])
+    show_warnings(alarms[:LOGGED_ALARMS])
+    show_notes(f"Note: {note}" for note in monitoring.notes)
+    log_periods(tracker, monitoring)
     tracker.post_table("Periods", *period_table(monitoring))
     if alarms:
         rows = [(alarm.status, alarm.text) for alarm in monitoring.alarms]

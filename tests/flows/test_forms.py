@@ -14,7 +14,7 @@ from bmaforest.settings.monitoring import MonitoringSettings
 from bmaforest_flows.pipeline.forms import layers, settings_of
 from bmaforest_flows.servers.deployments import FLOWS
 from bmaforest_flows.tracking.datasets import TableRecord
-from bmaforest_flows.tracking.drift import by_input_name
+from bmaforest_flows.tracking.drift import as_metrics
 from bmaforest_flows.tracking.runs import as_markdown
 from made_up import table
 
@@ -47,10 +47,9 @@ def test_users_text_stays_text_in_a_description(text):
     ]
 
 
-@given(st.lists(st.text(max_size=4) | st.sampled_from(["a", "A", "..", "a input_1"]), unique=True))
+@given(st.lists(st.text(max_size=4) | st.sampled_from(["a", "A", "..", "a.1"]), unique=True))
 def test_every_input_gets_a_chart_of_its_own_whatever_its_name(names):
-    inputs = {f"input_{number}": name for number, name in enumerate(names, 1)}
-    charts = by_input_name({f"psi/{key}": key for key in inputs}, inputs)
+    charts = as_metrics({name: [0.1] for name in names})
     assert len({key.casefold() for key in charts}) == len(names)
     assert all(validate_param_and_metric_name(key) and not path_not_unique(key) for key in charts)
 

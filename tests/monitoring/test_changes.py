@@ -7,7 +7,7 @@ import pytest
 
 from bmaforest.monitoring.changes import find_changes
 from bmaforest.monitoring.page import render_page
-from bmaforest.monitoring.series import followed_inputs
+from bmaforest.monitoring.series import input_series
 from bmaforest.monitoring.tracks import input_tracks, score_tracks
 from bmaforest.tables.schema import Input
 from monitoring.stumps import cells, model_of, stump, watched
@@ -51,9 +51,7 @@ def test_a_drift_comes_before_larger_differences_that_never_change():
     assert {(change.name, change.when, change.is_steady) for change in others} == {
         (name, "warning in every period", True) for name in GAPPY
     }
-    assert (
-        monitoring.alarms[0].subject == next(iter(followed_inputs(monitoring).values())) == "loan"
-    )
+    assert monitoring.alarms[0].subject == next(iter(input_series(monitoring))) == "loan"
     assert re.findall(r">(\w+): PSI \d", render_page(monitoring))[0] == "loan"
 
 

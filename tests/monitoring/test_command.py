@@ -1,4 +1,5 @@
 import json
+import math
 import subprocess
 import sys
 from dataclasses import replace
@@ -76,8 +77,12 @@ def test_a_breach_reaches_the_files_mlflow_and_prefect(project):
     assert (run.info.run_id, run.info.status) == (summary["mlflow_run_id"], "FINISHED")
     assert history(project, run, "score_psi") == pytest.approx({1: 0, 2: 0.4159}, abs=1e-4)
     assert history(project, run, "status") == {1: 0, 2: 2}
-    assert history(project, run, "auc") == {1: pytest.approx(17 / 24)}
-    assert (run.data.params["input_2"], history(project, run, "psi/input_2")) == (ODD, {1: 0})
+    assert history(project, run, "auc") == pytest.approx({1: 17 / 24, 2: math.nan}, nan_ok=True)
+    assert run.data.metrics["matured/auc"] == pytest.approx(17 / 24)
+    assert history(project, run, "drift/_script__a___")[1] == 0
+    datasets = [one.dataset for one in run.inputs.dataset_inputs]
+    assert sorted(one.name for one in datasets) == ["2025-01", "2025-02"]
+    assert len({one.digest for one in datasets}) == 2
     logged = {file.path for file in project.mlflow.list_artifacts(run.info.run_id)}
     assert logged == {"report.html", "summary.json"}
 
@@ -105,19 +110,20 @@ SCHEDULED = """
 import shutil
 from bmaforest_flows.monitor import monitor
 
-for _ in range(2):
+for _ in range(3):
     monitor(model="model.bmaf", files=["months"], settings={"thresholds": {"psi_breach": 0.5}})
     shutil.copy("next.csv", "months/2025-02.csv")
+    shutil.copy("months/2025-01.csv", "months/2025-03.csv")
 """
 
 
 @pytest.mark.slow
-def test_the_same_parameters_pick_up_a_new_period(project):
+def test_the_same_parameters_report_each_new_period_once(project):
     SHIFTED.drop(columns="y").to_csv(project.folder / "next.csv", index=False)
     command = [sys.executable, "-c", SCHEDULED]
     subprocess.run(command, cwd=project.folder, env=project.environment, check=True, timeout=900)
-    second, first = project.runs()
+    third, second, first = project.runs()
     assert history(project, first, "status") == {1: 0}
-    assert history(project, second, "status") == {1: 0, 2: 1}
-    states = [project.flow_run(run)["state"]["name"] for run in (first, second)]
-    assert states == ["Completed", "Warning"]
+    assert history(project, second, "status") == {1: 0, 2: 1, 3: 0}
+    states = [project.flow_run(run)["state"]["name"] for run in (first, second, third)]
+    assert states == ["Completed", "Warning", "Completed"]

@@ -105,7 +105,8 @@ def test_a_bad_cell_is_an_error_only_where_scoring_needs_it():
 def test_scores_of_rows_learned_by_heart_are_shown_but_not_judged():
     model = model_of(JOBS, forest=stump(trees=20), test=None)
     monitoring = watched(model, {"now": cells(0, 200, 800, 0)})
-    assert alarms(monitoring.periods[0]) == {("input", "x"): "breach"}
+    # Observed against predicted needs no baseline.
+    assert set(alarms(monitoring.periods[0])) == {("input", "x"), ("calibration", "P_y1")}
     assert monitoring.periods[0].performance.auc == 0
     assert "not judged" in monitoring.notes[0]
 

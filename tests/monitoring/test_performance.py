@@ -1,11 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import ttest_ind_from_stats
+from scipy.stats import binomtest
 from sklearn.metrics import roc_auc_score, root_mean_squared_error
 
 from bmaforest import InputError
 from bmaforest.monitoring.performance import calibration_p_value
+from bmaforest.monitoring.series import period_table
 from bmaforest.monitoring.summary import summarise
 from bmaforest.tables.schema import Target
 from monitoring.stumps import alarms, cells, model_of, period_of, stump, watched
@@ -41,32 +42,30 @@ def test_multiclass_auc_agrees_with_scikit_learn():
     assert figures(model, now[now["y"] != "b"])["classes"]["b"]["auc"] is None
 
 
-@pytest.mark.parametrize("scale", [1, 10])
-def test_calibration_test_is_welchs_unless_events_are_few(scale):
-    model = model_of(cells(*(scale * rows for rows in (80, 20, 40, 60))))
-    new = period_of(model, cells(700, 300, 400, 600)).performance.event
-    spread = ((700 * 0.2**2 + 300 * 0.8**2 + 400 * 0.6**2 + 600 * 0.4**2) / 2000) ** 0.5
-    own = 0.2**0.5 if scale == 10 else spread
-    expected = ttest_ind_from_stats(0, own, 200 * scale, 0.05, spread, 2000, equal_var=False).pvalue
-    found = calibration_p_value(model.baseline.scores[0].results, new)
-    assert found == pytest.approx(expected, rel=0.05)
+def test_the_calibration_test_is_near_the_binomial_one():
+    performance = period_of(model_of(CALIBRATED), cells(1560, 440, 0, 0)).performance
+    found = calibration_p_value(performance.event, *performance.expected_errors)
+    assert found == pytest.approx(binomtest(440, 2000, 0.2).pvalue, abs=0.005)
 
 
 @pytest.mark.parametrize(
-    ("training", "now", "grade", "words"),
+    ("training", "now", "grade"),
     [
-        ((800, 200, 400, 600), (720, 280, 300, 700), "warning", "has shifted"),
-        # 47.5% against 40% on 2,000 rows is no noise, however few rows training had.
-        ((120, 30, 60, 90), (730, 270, 320, 680), "warning", "more than chance explains"),
-        ((20, 5, 10, 15), (730, 270, 320, 680), "unconfirmed", "more than chance explains"),
-        ((800, 200, 400, 600), (18, 7, 8, 17), "noise", "has shifted"),
-        ((800, 200, 400, 600), (0, 3, 0, 3), "untested", "has shifted"),
+        ((800, 200, 400, 600), (720, 280, 300, 700), "warning"),
+        # What development showed neither excuses a gap nor makes one.
+        ((600, 400, 200, 800), (600, 400, 200, 800), "breach"),
+        ((600, 400, 200, 800), (800, 200, 400, 600), None),
+        ((20, 5, 10, 15), (730, 270, 320, 680), "warning"),
+        ((800, 200, 400, 600), (18, 7, 8, 17), "noise"),
+        # No event in 12 rows at 20% happens once in 15 times.
+        ((800, 200, 400, 600), (12, 0, 0, 0), "noise"),
+        ((800, 200, 400, 600), (0, 3, 0, 3), "untested"),
     ],
 )
-def test_a_gap_is_called_noise_only_if_chance_explains_it(training, now, grade, words):
+def test_observed_is_judged_against_predicted(training, now, grade):
     period = period_of(model_of(cells(*training)), cells(*now))
-    (finding,) = (one for one in period.findings if one.check == "calibration")
-    assert (finding.grade, words in finding.text) == (grade, True)
+    grades = [one.grade for one in period.findings if one.check == "calibration"]
+    assert grades == ([grade] if grade else [])
 
 
 def test_lost_ranking_and_a_higher_event_rate_are_separate_alarms():
@@ -76,13 +75,6 @@ def test_lost_ranking_and_a_higher_event_rate_are_separate_alarms():
     assert alarms(period_of(model, cells(720, 280, 300, 700))) == {
         ("calibration", "P_y1"): "warning"
     }
-
-
-def test_a_fault_that_training_had_too_is_no_alarm():
-    always_off = cells(600, 400, 200, 800)
-    period = period_of(model_of(always_off), always_off)
-    assert period.status == "ok"
-    assert "more than chance explains: 60.0% observed against 40.0%" in period.notes[0]
 
 
 def test_a_handful_of_events_cannot_breach_the_auc():
@@ -113,11 +105,12 @@ def test_without_outcomes_there_are_no_results(now):
     assert (found["auc"], found["outcome_share"], found["status"]) == (None, 0, "ok")
 
 
-def test_early_outcomes_are_shown_and_wait_to_be_judged():
+def test_early_outcomes_are_neither_shown_nor_judged():
     early = CALIBRATED.assign(y=CALIBRATED["y"].where(CALIBRATED["y"] == 1))
     period = period_of(model_of(CALIBRATED), early)
     assert (period.outcome_share, period.status) == (0.4, "ok")
-    assert period.performance.event.observed == pytest.approx(1)
+    assert figures(model_of(CALIBRATED), early)["observed"] is None
+    assert period_table(watched(model_of(CALIBRATED), {"now": early}))[1][0][-3:] == ["–"] * 3
     assert period_of(model_of(CALIBRATED), early, outcome_share=0.3).status == "breach"
 
 

@@ -1,16 +1,18 @@
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from bmaforest import InputError
+from bmaforest.monitoring.counting import count_table
 from bmaforest.monitoring.files import monitor_files
-from bmaforest.monitoring.period_counts import count_table
 from bmaforest.monitoring.periods import compare
 from bmaforest.monitoring.summary import summarise
 from bmaforest.settings.layers import validated
 from bmaforest.settings.monitoring import MonitoringSettings
 from bmaforest.tables.patterns import find_tables
+from bmaforest.tables.table import Table
 from monitoring.stumps import JOB, X, cells, model_of, watched
 
 ROWS = cells(40, 10, 20, 30)
@@ -78,7 +80,9 @@ def test_the_order_of_day_and_month_can_be_given():
 
 
 def test_a_chunk_that_shows_the_order_settles_it_for_the_next():
-    chunks = [pd.DataFrame({"x": [1.0], "when": [day]}) for day in ("31/01/2024", "01/02/2024")]
+    chunks = [
+        Table(pd.DataFrame({"x": [1.0], "when": [day]})) for day in ("31/01/2024", "01/02/2024")
+    ]
     counted = count_table(MODEL, "file", chunks, MonitoringSettings(time="when"))
     assert list(counted.tallies) == ["2024-01", "2024-02"]
 
@@ -90,8 +94,8 @@ def test_chunks_and_files_add_up_to_the_whole():
     )
     settings = MonitoringSettings(time="when")
     parts = {
-        "first": count_table(model, "first", [rows[:7], rows[7:60]], settings),
-        "second": count_table(model, "second", [rows[60:]], settings),
+        "first": count_table(model, "first", [Table(rows[:7]), Table(rows[7:60])], settings),
+        "second": count_table(model, "second", [Table(rows[60:])], settings),
     }
     whole = watched(model, {"whole": rows}, time="when")
     assert summarise(compare(model, parts, settings)) == summarise(whole)
@@ -162,3 +166,53 @@ def test_a_folder_of_parquet_parts_is_one_period(tmp_path):
         ROWS.to_parquet(folder / f"{part}.parquet")
     for place in (folder, tmp_path):
         assert sizes(monitor_files(MODEL, [str(place)], MonitoringSettings())) == [("may", 200)]
+
+
+@pytest.mark.parametrize(
+    "in_order",
+    [
+        ["january", "march", "april"],
+        ["loans_Nov", "loans_Dec", "loans_Jan", "loans_Feb"],
+        ["appsDec2024", "appsJan2025", "appsApr2025"],
+        ["dec-24", "jan-25", "feb-25"],
+        ["jan_31", "feb_28", "mar_31"],
+        ["12-2024", "01-2025", "2-2025"],
+        ["Q4_2024", "Q1_2025", "q2 25"],
+        ["31.12.2024", "15.01.2025", "01.02.2025"],
+        ["b_20241231", "a_20250131"],
+        ["west_2024_12", "east_2025_1"],
+        ["2024 september", "2024 october", "2025 april"],
+    ],
+)
+def test_files_go_by_the_dates_in_their_names(in_order, tmp_path):
+    make(tmp_path, *(f"{name}.csv" for name in in_order))
+    monitoring = monitor_files(MODEL, [str(tmp_path)], MonitoringSettings())
+    assert [period.name for period in monitoring.periods] == in_order
+
+
+def test_a_broken_april_is_the_latest_period_however_the_months_are_given():
+    tables = {"april": ROWS.assign(x=np.nan), "january": ROWS, "march": ROWS}
+    assert watched(MODEL, tables).headline == "Breach as of april."
+    assert sizes(watched(MODEL, {"october": ROWS, "march": ROWS}))[-1][0] == "march"
+
+
+def test_names_that_could_run_in_two_orders_are_refused():
+    tables = {"02-01-2025": ROWS, "01-02-2025": ROWS}
+    with pytest.raises(InputError, match="--date-order"):
+        watched(MODEL, tables)
+    assert sizes(watched(MODEL, tables, reading={"date_order": "mdy"}))[0][0] == "01-02-2025"
+
+
+def test_files_without_dates_in_their_names_go_by_the_models_time_column():
+    model = replace(MODEL, schema=replace(MODEL.schema, time="when"))
+    tables = {"current": ROWS.assign(when="2025-03-01"), "older": ROWS.assign(when="2025-01-09")}
+    assert watched(model, tables).periods[-1].name == "current"
+
+
+def test_an_alarm_in_a_new_period_stands_once_although_a_later_period_is_ok():
+    tables = {"jan": ROWS, "feb": ROWS.assign(x=np.nan), "mar": ROWS}
+    first_ever = watched(MODEL, tables, fail_on_breach="latest")
+    after_january = replace(first_ever, reported=frozenset())
+    assert after_january.status == "breach"
+    assert "feb: x is empty in all 100 rows" in after_january.failure
+    assert replace(first_ever, reported=frozenset([first_ever.periods[1].key])).status == "ok"

@@ -39,3 +39,28 @@ def test_the_share_flagged_is_that_of_the_scores(model):
     assert period["flagged_share"] == pytest.approx(
         (model.score(LATER)["EM_DECISION"] == "1").mean()
     )
+
+
+def test_a_flood_into_the_worst_row_is_a_loss_and_each_alarm_has_its_cost(model):
+    flooded = ROWS.assign(income=ROWS["income"].where(ROWS.index % 2 == 0, ROWS["income"].min()))
+    tables = {f"P{at}": flooded if at == 2 else ROWS for at in range(1, 16)}
+    periods = summarise(monitoring := watched(model, tables))["periods"]
+    worst = min(periods[1]["points"]["attributes"]["income"], key=lambda row: row["points"])
+    assert worst["share"] > worst["training_share"]
+    assert worst["shift"] < 0
+
+    lost = (
+        model.score(flooded).filter(regex="^SCR_.*income").sum(axis=1)
+        - model.score(ROWS).filter(regex="^SCR_.*income").sum(axis=1)
+    ).mean()
+    (alarm,) = (one for one in periods[1]["findings"] if one["check"] == "input")
+    assert alarm["points"] == pytest.approx(lost)
+    assert f"moved the mean score by −{-lost:.1f} points" in render_page(monitoring)
+
+
+def test_the_opening_leaves_out_what_never_changed(model):
+    steady = ROWS.assign(job="Sales")
+    tables = {"Q1": steady, "Q2": steady.assign(income=steady["income"] * 0.6)}
+    (opening,) = summarise(watched(model, tables))["moved"]
+    assert opening.startswith("From Q1 to Q2 the mean score moved by −")
+    assert "most through income" in opening

@@ -113,6 +113,7 @@ class Baseline:
     scored_on: the rows that `scores` describe.
     like_fresh_rows: whether the model scores new rows as it scored those.
     scatters: whether those scores spread more widely than new ones, so that their PSI misleads.
+    rejects_share: of the population in the bins, the declined applicants. No result counts them.
     """
 
     rows: float
@@ -123,12 +124,14 @@ class Baseline:
     like_fresh_rows: bool
     incumbent: IncumbentBins | None = None
     scatters: bool = False
+    rejects_share: float = 0.0
 
     def check(self, schema: Schema) -> None:
         """Raise an InputError whose text completes "the file is damaged: ..."."""
         sources = [bins.source for bins in self.inputs]
         fits = (
             _positive((self.rows, self.score_rows))
+            and 0 <= self.rejects_share < 1
             and _rising((-1, *sources, len(schema.inputs)))
             and all(_input_fits(bins, schema.inputs[bins.source]) for bins in self.inputs)
             and len(self.scores) == schema.target.width

@@ -31,12 +31,14 @@ class Finding:
     """A figure that reached a threshold.
 
     `subject` names the input or the score, and `text` is a sentence for the user.
+    points: for a card, how far the input or the score has moved the mean score since training.
     """
 
     grade: Grade
     check: Check
     subject: str
     text: str
+    points: float | None = None
 
     @property
     def status(self) -> Status:

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from bmaforest.monitoring.alarms import INPUT_CHECKS, STATUSES, Finding, Status, worst
-from bmaforest.monitoring.drift import describe_bin
+from bmaforest.monitoring.drift import UNUSED, describe_bin
+from bmaforest.monitoring.labels import points_text
 from bmaforest.monitoring.periods import Monitoring
+from bmaforest.monitoring.points import points_behind
 from bmaforest.monitoring.tracks import Track
 from bmaforest.phrases import listed
 
@@ -50,7 +52,7 @@ def find_changes(
             worst(alarm.status for alarm in by_period.get(at, ())) for at in range(len(names))
         )
         last = max(by_period)
-        text = " ".join(_text(alarm, track, last, names) for alarm in by_period[last])
+        text = " ".join(_text(alarm, track, last, monitoring, names) for alarm in by_period[last])
         name = {**_RESULT_NAMES, "score": "Score {}", "input": "{}"}[kind].format(subject)
         is_steady = kind == "input" and subject in monitoring.steady_inputs
         stands_now = (kind, subject) in standing
@@ -64,7 +66,9 @@ def _topic(alarm: Finding) -> tuple[str, str]:
     return "input" if alarm.check in INPUT_CHECKS else alarm.check, alarm.subject
 
 
-def _text(alarm: Finding, track: Track | None, last: int, names: list[str]) -> str:
+def _text(
+    alarm: Finding, track: Track | None, last: int, monitoring: Monitoring, names: list[str]
+) -> str:
     """A drift is told from the first period on: what never changes would hide what does."""
     if track is None or alarm.check not in ("input", "score") or not track.movement:
         return alarm.text
@@ -73,9 +77,12 @@ def _text(alarm: Finding, track: Track | None, last: int, names: list[str]) -> s
     if before is None or now is None or now.psi <= before.psi:
         return alarm.text
     moved = describe_bin(track.labels, before.sample, now.sample)
+    earlier = points_behind(monitoring.model, monitoring.periods[first].points, alarm)
+    if alarm.points is not None and earlier is not None:
+        moved += f", which moved the mean score by {points_text(alarm.points - earlier)}"
     return (
         f"PSI rose from {before.psi:.3f} in {names[first]} to {now.psi:.3f} in {names[last]}. "
-        f"Between the two, {moved}.{'' if track.is_used else ' No tree uses it.'}"
+        f"Between the two, {moved}.{'' if track.is_used else f' {UNUSED}'}"
     )
 
 

@@ -27,6 +27,7 @@ from bmaforest.tables.names import listed, quoted
 from bmaforest.tables.schema import Input, Schema
 
 NAMED_LEVELS = 10
+UNUSED = "The model does not use it."
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +72,7 @@ def input_drifts(
     tally: Tally,
     thresholds: Thresholds,
 ) -> dict[str, Drift]:
-    """By the input's name, for those that the period has. `used` are those the trees split on."""
+    """By the input's name, for those that the period has. `used` are those that the model reads."""
     drifts, judge = {}, FeedJudge(feed, baseline, tally, thresholds)
     for bins in baseline.inputs:
         if bins.source in tally.inputs and bins.source not in tally.unreadable:
@@ -128,16 +129,21 @@ def _input_drift(
 
     total = float(counts.sum())
     unseen_share = min(unseen.total() / total, 1.0)
-    commonest = tuple((level, count / total) for level, count in unseen.most_common(NAMED_LEVELS))
+    # What a single row holds may be a stray name or address, and the summary is stored.
+    shared = [
+        (level, count / total)
+        for level, count in unseen.most_common()
+        if tally.unseen_rows[bins.source][level] > 1
+    ]
     chance = share_rise(_expected_unseen(column, before), unseen_share, (before.rows, now.rows))
     if found := grade(unseen_share, thresholds.of("unseen"), chance, significance, tests):
-        named = listed([level for level, _ in unseen.most_common()], most=3)
+        named = listed([level for level, _ in shared], most=3) or "each in a single row"
         text = (
             f"{column.name} has a level unseen in training in {share_text(unseen_share)} of rows: "
             f"{named}."
         )
         findings.append(Finding(found, "unseen", column.name, text))
-    return Drift(now, psi, tuple(findings), unseen_share, commonest)
+    return Drift(now, psi, tuple(findings), unseen_share, tuple(shared[:NAMED_LEVELS]))
 
 
 def _expected_unseen(column: Input, before: Sample) -> float:
@@ -158,4 +164,4 @@ def _sample(counts: Floats, tally: Tally) -> Sample:
 def _as_unused(finding: Finding) -> Finding:
     """The population has changed, but this input cannot have changed a score."""
     found = "warning" if finding.grade == "breach" else finding.grade
-    return replace(finding, grade=found, text=f"{finding.text} No tree uses it.")
+    return replace(finding, grade=found, text=f"{finding.text} {UNUSED}")

@@ -7,13 +7,12 @@ from pathlib import Path
 from bmaforest.database_urls import TABLE, Url, is_url
 from bmaforest.errors import InputError
 from bmaforest.model.contents import Contents
-from bmaforest.monitoring.period_counts import Counted, baseline_of, count_table
+from bmaforest.monitoring.counting import Counted, baseline_of, count_table
 from bmaforest.monitoring.periods import Monitoring, compare
 from bmaforest.monitoring.timeline import check_period_count
 from bmaforest.settings.monitoring import MonitoringSettings
 from bmaforest.tables.patterns import find_tables
 from bmaforest.tables.reading import table_source
-from bmaforest.tables.table import Table
 
 
 def monitor_files(
@@ -39,11 +38,9 @@ def monitor_files(
 def _count(model: Contents, name: str, path: str | Path, settings: MonitoringSettings) -> Counted:
     source = table_source(path, settings.reading)
     try:
-        counted = count_table(
-            model, name, map(Table.for_user, source.stream(model.schema)), settings
-        )
+        counted = count_table(model, name, source.stream(model.schema), settings)
     except InputError as error:
-        if str(error).startswith(("Cannot read", "Cannot connect")):
-            raise
         raise InputError(f"{name if is_url(path) else path}: {error}") from error
-    return replace(counted, notes=(*source.notes, *counted.notes))
+    counted.read = replace(counted.read, place=source.place)
+    counted.notes = (*source.notes, *counted.notes)
+    return counted

@@ -3,12 +3,20 @@
 import math
 from datetime import date, timedelta
 
-from bmaforest.reporting.pages.formats import percent
+from bmaforest.reporting.pages.formats import fixed, percent, signed
 from bmaforest.scoring import columns
 from bmaforest.tables.schema import Input, Storage, Target, clock_text, number_text
 
 MISSING = "(missing)"
 OTHER_LEVELS = "(rare or unseen)"
+
+# What the rows behind the baseline's scores and results are called.
+SCORED_ROWS = {
+    "test": "Test rows",
+    "out-of-bag": "Out of bag",
+    "validation": "Validation rows",
+    "training": "Training",
+}
 
 _EPOCH = date(1970, 1, 1)
 _DAYS = range((date.min - _EPOCH).days, (date.max - _EPOCH).days + 1)
@@ -45,6 +53,10 @@ def range_labels(edges: tuple[float, ...], storage: Storage = "number") -> list[
 def share_text(share: float) -> str:
     """Two decimals for a rare thing, so that it does not read as nothing."""
     return percent(share, 2 if 0 < share < 0.01 else 1)
+
+
+def points_text(points: float) -> str:
+    return f"{signed(fixed(points, 1))} points"
 
 
 def _distinct_texts(values: list[float], storage: Storage) -> list[str]:

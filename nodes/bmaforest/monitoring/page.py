@@ -8,13 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from bmaforest.atomic_files import replacing
-from bmaforest.model.decisions import DEFAULT_CUTOFF
 from bmaforest.monitoring.alarms import INPUT_CHECKS
 from bmaforest.monitoring.changes import find_changes
-from bmaforest.monitoring.labels import score_names
+from bmaforest.monitoring.labels import SCORED_ROWS, score_names
 from bmaforest.monitoring.performance import baseline_performance
 from bmaforest.monitoring.periods import Monitoring
-from bmaforest.monitoring.remarks import latest_groups, remarks
+from bmaforest.monitoring.remarks import latest_groups, remarks, what_moved
 from bmaforest.monitoring.summary import summarise
 from bmaforest.monitoring.tracks import input_tracks, score_tracks
 from bmaforest.monitoring.trends import (
@@ -56,8 +55,7 @@ def render_page(monitoring: Monitoring) -> str:
     scores, inputs = score_tracks(monitoring), input_tracks(monitoring)
     charted = [*inputs[: MOST_CHARTS - 1], *scores][:MOST_CHARTS]
     latest, names = periods[-1], short_names([period.name for period in periods])
-    known = [period for period in periods if period.performance.bands]
-    matured = monitoring.matured or (known[-1] if known else None)
+    matured = monitoring.matured
     recent = np.arange(len(periods))[-MOST_PERIODS:]
     blocks = np.array_split(recent, math.ceil(len(recent) / MOST_COLUMNS))
     return render(
@@ -92,7 +90,8 @@ def render_page(monitoring: Monitoring) -> str:
         matured=matured,
         calibration=matured and calibration_chart(monitoring, matured),
         failing_bands=failing(list(matured.performance.bands)) if matured else [],
-        default_cutoff=DEFAULT_CUTOFF,
+        reference=SCORED_ROWS[monitoring.baseline.scored_on],
+        opening=what_moved(monitoring),
         most_bins=MOST_BINS,
         most_inputs=MOST_INPUTS,
         most_changes=MOST_CHANGES,

@@ -1,8 +1,4 @@
-"""Judging a period's known outcomes against the baseline's.
-
-Each figure is held against its value in training, not against perfection: monitoring asks what
-has changed. A gap between observed and predicted that the model had from the start is only noted.
-"""
+"""Judging a period's known outcomes: accuracy against development's, and calibration by itself."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -13,7 +9,7 @@ import numpy as np
 
 from bmaforest.model.baseline import Baseline, Results
 from bmaforest.model.baseline_results import measure_results, outcome_of
-from bmaforest.monitoring.alarms import NOISE_LEVEL, Finding, grade
+from bmaforest.monitoring.alarms import Finding, grade
 from bmaforest.monitoring.labels import score_names, share_text
 from bmaforest.monitoring.tally import Tally
 from bmaforest.reporting.pages.formats import number
@@ -23,16 +19,17 @@ from bmaforest.statistics.two_samples import auc_error, ratio, t_test, z_test
 from bmaforest.statistics.weights import weights_of
 from bmaforest.tables.schema import Target
 
-# From this many rows of its rarer class, a sample shows its own variance and calibration well.
-AMPLE_EVENTS = 100
-
 
 @dataclass(frozen=True)
 class Performance:
-    """results: one for each of the baseline's scores. bands: a period's, for the last score."""
+    """results: one for each of the baseline's scores. bands: a period's, for the last score.
+
+    expected_errors: by score, the squared error that it would have if it were right.
+    """
 
     results: tuple[Results | None, ...]
     bands: tuple[Band, ...] = ()
+    expected_errors: tuple[float, ...] = ()
 
     @property
     def auc(self) -> float | None:
@@ -55,86 +52,67 @@ def baseline_performance(baseline: Baseline) -> Performance:
 
 
 def measure_performance(target: Target, baseline: Baseline, tally: Tally) -> Performance:
-    if not (parts := tally.outcomes):
-        return Performance((None,) * len(baseline.scores))
+    parts = tally.outcomes
     y = np.concatenate([part.y for part in parts])
     frequency = np.concatenate([part.frequency for part in parts])
     weights = weights_of(frequency, sampled=tally.is_sampled)
-    results = []
+    results, expected = [], []
     for at, bins in enumerate(baseline.scores):
         score = np.concatenate([part.scores[:, at] for part in parts])
         outcome = outcome_of(target, y, at)
         results.append(measure_results(target, outcome, score, weights, bins.edges))
+        variance = np.average(score * (1 - score), weights=frequency) if target.classes else 0
+        expected.append(float(variance))
     # The last score is the event's.
     bands = calibration_bands(outcome, score, weights, is_probability=bool(target.classes))
-    return Performance(tuple(results), tuple(bands))
+    return Performance(tuple(results), tuple(bands), tuple(expected))
 
 
 def judge_performance(
-    target: Target, before: Performance, now: Performance, thresholds: Thresholds
+    target: Target, baseline: Baseline, now: Performance, thresholds: Thresholds
 ) -> Iterator[Finding]:
-    pairs = _pairs(target, before, now)
-    if not pairs:
-        return
+    before = [bins.results if baseline.like_fresh_rows else None for bins in baseline.scores]
+    pairs = [(old, new) for old, new in zip(before, now.results, strict=True) if old and new]
     if target.classes:
-        yield from _auc_fall(target, list(pairs.values()), thresholds)
-    else:
-        yield from _rmse_rise(target, *next(iter(pairs.values())), thresholds)
-    for name, (old, new) in pairs.items():
-        yield from _calibration(target, name, old, new, thresholds, len(pairs))
-
-
-def lasting_gaps(
-    target: Target, before: Performance, now: Performance, thresholds: Thresholds
-) -> Iterator[str]:
-    """Notes on scores that are clearly off, although calibration has not shifted much."""
-    pairs, limit = _pairs(target, before, now), thresholds.calibration_warning
-    for name, (old, new) in pairs.items():
-        is_off = _relative_gap(target, old, new) >= limit > abs(calibration_shift(target, old, new))
-        if is_off and _gap_p_value(new) * len(pairs) <= thresholds.significance < 1:
-            yield (
-                f"{name} is off by more than chance explains: {_gaps_text(target, old, new)}. "
-                "The shift since training is below its threshold."
-            )
-
-
-def calibration_shift(target: Target, old: Results, new: Results) -> float:
-    """The change in observed minus predicted: over the predicted rate, or over training's RMSE."""
-    return ratio(_gap(new) - _gap(old), _gap_scale(target, old, new))
-
-
-def calibration_p_value(old: Results, new: Results) -> float:
-    """A two-sided t test of the mean errors.
-
-    A sample that happens to hold few events has too small a variance, so it gets the larger one.
-    """
-    larger = max(old.squared_error, new.squared_error)
-    variance = sum(
-        (one.squared_error if _is_ample(one) else larger) / one.error_rows for one in (old, new)
-    )
-    return 2 * t_test(abs(_gap(new) - _gap(old)), math.sqrt(variance), min(old.rows, new.rows))
-
-
-def _calibration(
-    target: Target, name: str, old: Results, new: Results, thresholds: Thresholds, tests: int
-) -> Iterator[Finding]:
-    limits, significance = thresholds.of("calibration"), thresholds.significance
-    shift, p_value = abs(calibration_shift(target, old, new)), calibration_p_value(old, new)
-    if not (found := grade(shift, limits, p_value, significance, tests)):
-        return
-    gaps = _gaps_text(target, old, new)
-    finding = Finding(found, "calibration", name, f"Calibration of {name} has shifted: {gaps}.")
-    # The baseline's own noise may hide whether a gap is new, but not that there is one.
-    gap_p_value = _gap_p_value(new) * tests
-    if finding.status == "ok" and gap_p_value <= NOISE_LEVEL:
-        is_clear = gap_p_value <= significance and _relative_gap(target, old, new) >= limits[0]
-        text = (
-            f"{name} is off by more than chance explains: {gaps}. "
-            "Training's rows are too few to be sure that this is new."
+        yield from _auc_fall(target, pairs, thresholds)
+    elif pairs:
+        yield from _rmse_rise(target, *pairs[0], thresholds)
+    show, limits = share_text if target.classes else number, thresholds.of("calibration")
+    for name, new, expected in zip(
+        score_names(target), now.results, now.expected_errors, strict=True
+    ):
+        if new is None:
+            continue
+        gap, chance = (
+            abs(calibration_gap(target, baseline, new)),
+            calibration_p_value(new, expected),
         )
-        found = "warning" if is_clear and _is_ample(old) else "unconfirmed"
-        finding = Finding(found, "calibration", name, text)
-    yield finding
+        if found := grade(gap, limits, chance, thresholds.significance, len(now.results)):
+            text = (
+                f"{name} is too {'low' if new.observed > new.predicted else 'high'}: "
+                f"{show(new.observed)} observed against {show(new.predicted)} predicted."
+            )
+            yield Finding(found, "calibration", name, text)
+
+
+def calibration_gap(target: Target, baseline: Baseline, new: Results) -> float:
+    """Observed minus predicted: over the predicted rate, or over the RMSE at development.
+
+    For a class that is predicted for most rows, the rate is that of the other rows.
+    """
+    if target.classes:
+        return ratio(new.observed - new.predicted, min(new.predicted, 1 - new.predicted))
+    usual = (baseline.like_fresh_rows and baseline.scores[0].results) or new
+    return ratio(new.observed - new.predicted, math.sqrt(usual.squared_error))
+
+
+def calibration_p_value(new: Results, expected_error: float) -> float:
+    """A two-sided t test of observed against predicted.
+
+    A period that happens to hold few events has too small a variance, so it gets the larger one.
+    """
+    variance = max(new.squared_error / new.error_rows, expected_error / new.rows)
+    return 2 * t_test(abs(new.observed - new.predicted), math.sqrt(variance), new.rows)
 
 
 def _auc_fall(
@@ -170,41 +148,3 @@ def _rmse_rise(
     if status := grade(rise, thresholds.of("rmse"), chance, thresholds.significance):
         text = f"RMSE rose from {number(before)} to {number(now)}."
         yield Finding(status, "rmse", target.name, text)
-
-
-def _pairs(
-    target: Target, before: Performance, now: Performance
-) -> dict[str, tuple[Results, Results]]:
-    named = zip(score_names(target), before.results, now.results, strict=True)
-    return {name: (old, new) for name, old, new in named if old and new}
-
-
-def _is_ample(results: Results) -> bool:
-    return min(results.events, results.others) >= AMPLE_EVENTS
-
-
-def _gap_p_value(results: Results) -> float:
-    """A two-sided t test of observed against predicted."""
-    error = math.sqrt(results.squared_error / results.error_rows)
-    return 2 * t_test(abs(_gap(results)), error, results.rows)
-
-
-def _gaps_text(target: Target, old: Results, new: Results) -> str:
-    show = share_text if target.classes else number
-    return (
-        f"{show(new.observed)} observed against {show(new.predicted)} predicted; "
-        f"in training {show(old.observed)} against {show(old.predicted)}"
-    )
-
-
-def _relative_gap(target: Target, old: Results, new: Results) -> float:
-    return ratio(abs(_gap(new)), _gap_scale(target, old, new))
-
-
-def _gap_scale(target: Target, old: Results, new: Results) -> float:
-    """For a class that is predicted for most rows, the rate is that of the other rows."""
-    return min(new.predicted, 1 - new.predicted) if target.classes else math.sqrt(old.squared_error)
-
-
-def _gap(results: Results) -> float:
-    return results.observed - results.predicted

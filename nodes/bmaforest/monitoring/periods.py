@@ -1,5 +1,6 @@
 """From counted tables to periods, each with its figures, its status and the reasons for it."""
 
+import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,37 +19,38 @@ from bmaforest.monitoring.alarms import (
     worst,
     worst_first,
 )
-from bmaforest.monitoring.drift import Drift, input_drifts, movement, score_drifts
+from bmaforest.monitoring.counting import Counted, TableRead, baseline_of, count_table
+from bmaforest.monitoring.drift import UNUSED, Drift, input_drifts, movement, score_drifts
+from bmaforest.monitoring.groups import rates_by_column
 from bmaforest.monitoring.incumbent import Followed, follow_incumbent, incumbent_ahead
 from bmaforest.monitoring.labels import share_text
 from bmaforest.monitoring.performance import (
     Performance,
-    baseline_performance,
     judge_performance,
-    lasting_gaps,
     measure_performance,
 )
-from bmaforest.monitoring.period_counts import Counted, baseline_of, count_table
-from bmaforest.monitoring.points import MeanPoints, mean_points
+from bmaforest.monitoring.points import MeanPoints, mean_points, with_points
 from bmaforest.monitoring.tally import Tally
 from bmaforest.monitoring.timeline import check_period_count, in_time_order
 from bmaforest.scoring.feed_checks import FeedCheck
 from bmaforest.settings.monitoring import MonitoringSettings, Thresholds
-from bmaforest.statistics.group_rates import GroupRates, group_rates
-from bmaforest.tables.names import listed
+from bmaforest.statistics.group_rates import GroupRates
+from bmaforest.tables.names import listed, quoted
+from bmaforest.tables.table import Table
 
 _NAMED_PERIODS = 4
 UNLIKE_FRESH_ROWS = (
-    "The model was trained without rows that it scores as it does new ones, so its score's PSI, "
-    "its accuracy and its calibration are shown but not judged. Train it with test rows."
+    "The model was trained without rows that it scores as it does new ones, so its score's PSI "
+    "and its accuracy are shown but not judged. Train it with test rows."
 )
 
 
 @dataclass(frozen=True, eq=False)
 class Period:
     """weight: the sum of the rows' frequencies. outcome_share: how much of it has an outcome.
-    scores, inputs: by name. absent: inputs that no tree uses and the period lacks.
-    are_results_judged: whether enough outcomes are known. findings: the worst first.
+    scores, inputs: by name. absent: unused inputs that the period lacks.
+    are_results_judged: whether enough outcomes are known; if not, none is shown.
+    findings: the worst first.
     out_of_range: by name, the share of rows far outside training's. points: for a scorecard.
     flagged_share: for a model that makes decisions. fairness: by protected column.
     """
@@ -75,6 +77,11 @@ class Period:
         return worst(finding.status for finding in self.findings)
 
     @property
+    def key(self) -> str:
+        """Short, and other than before once late outcomes have changed the status."""
+        return hashlib.sha256(f"{self.name} {self.status}".encode()).hexdigest()[:8]
+
+    @property
     def alarms(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.status != "ok"]
 
@@ -86,12 +93,17 @@ class Period:
 
 @dataclass(frozen=True, eq=False)
 class Monitoring:
-    """Periods in order of time."""
+    """periods: in order of time. tables: what they were read from.
+
+    reported: the `key` of each period that earlier runs told of; None if there were no such runs.
+    """
 
     model: Contents
     settings: MonitoringSettings
     periods: tuple[Period, ...]
     notes: tuple[str, ...]
+    tables: tuple[TableRead, ...] = ()
+    reported: frozenset[str] | None = None
 
     @property
     def baseline(self) -> Baseline:
@@ -122,22 +134,28 @@ class Monitoring:
         faulty = {name for name, check in set.union(*alarms) if check != "input"}
         return {name for name in always - faulty if len(alarms) > 1 and not self.movements[name]}
 
+    @property
+    def new_periods(self) -> list[Period]:
+        """Those before the latest that no earlier run has told of."""
+        return [period for period in self.periods[:-1] if period.key not in (self.reported or ())]
+
     @cached_property
     def findings(self) -> list[Finding]:
-        """Those that stand now: the latest period's, and those on the latest judged results.
+        """Those that stand now: of the latest period, and on the latest judged results.
 
+        So do the alarms of periods that have come in since the last run, which must not be missed.
         The worst come first, and among the inputs' PSIs those that moved most.
         """
-        latest, matured = self.periods[-1], self.matured
-        on_results = []
-        if matured is not None and matured is not latest:
-            on_results = [
-                replace(finding, text=f"{matured.name}: {finding.text}")
-                for finding in matured.findings
-                if finding.check in RESULT_CHECKS
-            ]
-        findings = [*on_results, *latest.findings]
-        return worst_first(sorted(findings, key=self._place))
+        *earlier, latest = self.periods
+        new = [] if self.reported is None else self.new_periods
+        findings = [
+            replace(finding, text=f"{period.name}: {finding.text}")
+            for period in earlier
+            for finding in period.findings
+            if (period is self.matured and finding.check in RESULT_CHECKS)
+            or (period in new and finding.status != "ok")
+        ]
+        return worst_first(sorted([*latest.findings, *findings], key=self._place))
 
     def _place(self, finding: Finding) -> tuple[bool, bool, float]:
         if finding.check != "input":
@@ -195,7 +213,7 @@ def monitor(
     """Compare tables with the model's baseline. Each is a period, unless `settings.time` is set."""
     settings = settings or MonitoringSettings()
     counts = {
-        str(name): count_table(model, str(name), [frame], settings)
+        str(name): count_table(model, str(name), [Table.of(frame)], settings)
         for name, frame in tables.items()
     }
     return compare(model, counts, settings)
@@ -207,6 +225,10 @@ def compare(
     """Judge the periods of these tables. One period's rows may lie in several of them."""
     tallies: dict[str, Tally] = {}
     for table in tables.values():
+        if not table.tallies:
+            raise InputError(
+                f"{table.read.place or table.read.name}: {_why_empty(model, table, settings)}"
+            )
         for name, tally in table.tallies.items():
             tallies.setdefault(name, Tally()).add(tally)
     if not tallies:
@@ -215,9 +237,17 @@ def compare(
     feed = FeedCheck(model, range(len(model.schema.inputs)))
     periods = tuple(
         _judge(model, feed, name, tallies[name], settings.thresholds)
-        for name in in_time_order(list(tallies), settings)
+        for name in in_time_order({name: one.mean_day for name, one in tallies.items()}, settings)
     )
-    return Monitoring(model, settings, periods, (*_model_notes(model), *_table_notes(tables)))
+    notes = (*_model_notes(model), *_table_notes(tables, settings))
+    return Monitoring(model, settings, periods, notes, tuple(one.read for one in tables.values()))
+
+
+def _why_empty(model: Contents, table: Counted, settings: MonitoringSettings) -> str:
+    which = f" with a {quoted(settings.time)}" if table.undated else ""
+    if model.schema.weight or model.schema.frequency:
+        which += f" whose {'weight' if model.schema.weight else 'frequency'} is above 0"
+    return f"The table has no rows{which}. Add rows, or leave it out."
 
 
 def _judge(
@@ -227,7 +257,6 @@ def _judge(
     scores = score_drifts(schema, baseline, tally, thresholds)
     used = set(model.inputs_needed.tolist())
     inputs = input_drifts(schema, baseline, used, feed, tally, thresholds)
-    performance = measure_performance(schema.target, baseline, tally)
     known = sum(float(part.frequency.sum()) for part in tally.outcomes)
     outcome_share = round(known / tally.weight, 12)
     absent = tuple(
@@ -238,33 +267,37 @@ def _judge(
 
     findings: list[Finding] = []
     notes: list[str] = []
-    enough_known = known > 0 and outcome_share >= thresholds.outcome_share
-    if are_results_judged := enough_known and baseline.like_fresh_rows:
-        before = baseline_performance(baseline)
-        findings += judge_performance(schema.target, before, performance, thresholds)
-        notes += lasting_gaps(schema.target, before, performance, thresholds)
+    performance = Performance((None,) * len(baseline.scores))
+    # Declined applicants never get an outcome.
+    if is_judged := 0 < outcome_share >= thresholds.outcome_share * (1 - baseline.rejects_share):
+        performance = measure_performance(schema.target, baseline, tally)
+        findings += judge_performance(schema.target, baseline, performance, thresholds)
+    else:
+        # The first outcomes to arrive tend to be the bad ones.
+        tally = replace(tally, outcomes=[])
     followed = None
     if model.incumbent and baseline.incumbent:
         followed = follow_incumbent(model.incumbent, baseline.incumbent, tally)
-        notes += incumbent_ahead(model.incumbent, followed) if followed and enough_known else []
+        notes += incumbent_ahead(model.incumbent, followed) if followed else []
     if 0 < outcome_share < 1:
         notes.append(
             f"Outcomes are known for {share_text(outcome_share)} of rows"
-            + (", and results describe those." if enough_known else ": too few to be judged yet.")
+            + (", and results describe those." if is_judged else ": too few to be judged yet.")
         )
     for drifts in (scores, inputs):
         for drift in sorted(drifts.values(), key=lambda drift: -drift.psi):
             findings += drift.findings
     for source, fault in tally.unreadable.items():
         column = schema.inputs[source].name
-        text = f"{column} cannot be read, though no tree uses it. {fault}"
+        text = f"{column} cannot be read. {UNUSED} {fault}"
         findings.append(Finding("warning", "unreadable", column, text))
     named = {one.subject for one in findings if one.check in FEED_CHECKS}
     notes += feed.describe(
         tally.feed, {at for at in tally.inputs if schema.inputs[at].name in named}
     )
     if absent:
-        notes.append(f"Absent, and not needed by any tree: {listed(absent)}.")
+        notes.append(f"Absent, and not needed by the model: {listed(absent)}.")
+    points = mean_points(model.card, tally.attributes) if model.card else None
     return Period(
         name=name,
         rows=tally.rows,
@@ -274,20 +307,16 @@ def _judge(
         absent=absent,
         outcome_share=outcome_share,
         performance=performance,
-        are_results_judged=are_results_judged,
-        findings=tuple(worst_first(findings)),
+        are_results_judged=is_judged,
+        findings=tuple(worst_first(with_points(model, points, one) for one in findings)),
         notes=tuple(notes),
         out_of_range={
             schema.inputs[source].name: tally.feed.outside[source] / tally.rows
             for source in feed.far_off(tally.feed)
         },
-        points=mean_points(model.card, tally.attributes) if model.card else None,
+        points=points,
         flagged_share=tally.flagged / tally.weight if model.decisions else None,
-        fairness={
-            one.column.name: group_rates(one.groups, tally.groups[at])
-            for at, one in enumerate(model.protected)
-            if at in tally.groups
-        },
+        fairness=rates_by_column(model, tally.groups, with_outcomes=is_judged),
         incumbent=followed,
     )
 
@@ -306,6 +335,11 @@ def _model_notes(model: Contents) -> Iterable[str]:
             "The baseline is weighted to the model's prior, so it describes the population. "
             "Monitor all rows, not an oversampled extract."
         )
+    if baseline.rejects_share:
+        yield (
+            f"The baseline describes all applicants, of whom {baseline.rejects_share:.1%} were "
+            "declined. Monitor all applicants, not only the accepted ones."
+        )
     if len(baseline.inputs) < inputs:
         yield (
             f"Of {inputs:,} inputs, the baseline covers the "
@@ -313,11 +347,14 @@ def _model_notes(model: Contents) -> Iterable[str]:
         )
 
 
-def _table_notes(tables: Mapping[str, Counted]) -> Iterable[str]:
+def _table_notes(tables: Mapping[str, Counted], settings: MonitoringSettings) -> Iterable[str]:
     """Each note once, with the tables that it holds for."""
     names: dict[str, list[str]] = {}
     for name, table in tables.items():
-        for note in table.notes:
+        undated = (
+            f"Left out {phrases.counted(table.undated, 'row')} with no {quoted(settings.time)}."
+        )
+        for note in (*table.notes, *([undated] if table.undated else [])):
             names.setdefault(note, []).append(name)
     for note, concerned in names.items():
         yield note if len(concerned) == len(tables) else f"{listed(concerned, 3)}: {note}"

@@ -1,12 +1,15 @@
 """How many points each characteristic of a scorecard has moved the mean score."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bmaforest.arrays import Floats
 from bmaforest.model.card import Card, Characteristic
+from bmaforest.model.contents import Contents
+from bmaforest.monitoring.alarms import INPUT_CHECKS, Finding
+from bmaforest.monitoring.labels import points_text
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,9 +21,10 @@ class PointShift:
 
     @property
     def by_attribute(self) -> Floats:
-        """The attribute's points, times the change in its share since training."""
+        """The change in the attribute's share since training, times its points above the mean."""
         before = np.array([attribute.share for attribute in self.characteristic.attributes])
-        shifts: Floats = (self.shares - before) * self.characteristic.points
+        above_mean = self.characteristic.points - self.characteristic.mean_points
+        shifts: Floats = (self.shares - before) * above_mean
         return shifts
 
     @property
@@ -42,9 +46,22 @@ class MeanPoints:
     def now(self) -> float:
         return sum(float(one.shares @ one.characteristic.points) for one in self.shifts.values())
 
+    def through(self, source: int) -> float | None:
+        """By the characteristics that read this input, if any does."""
+        own = [one.points for one in self.shifts.values() if source in one.characteristic.inputs]
+        return sum(own) if own else None
+
+    def since(self, earlier: "MeanPoints | None") -> dict[str, float]:
+        """By characteristic, the largest first. Without an `earlier` period, since training."""
+        moved = {
+            name: shift.points - (earlier.shifts[name].points if earlier else 0)
+            for name, shift in self.shifts.items()
+        }
+        return dict(sorted(moved.items(), key=lambda pair: -abs(pair[1])))
+
     @property
     def largest_first(self) -> list[str]:
-        return sorted(self.shifts, key=lambda name: -abs(self.shifts[name].points))
+        return list(self.since(None))
 
 
 def mean_points(card: Card, counts: Mapping[int, Floats]) -> MeanPoints:
@@ -55,3 +72,19 @@ def mean_points(card: Card, counts: Mapping[int, Floats]) -> MeanPoints:
             for at, characteristic in enumerate(card.characteristics)
         }
     )
+
+
+def points_behind(model: Contents, points: MeanPoints | None, finding: Finding) -> float | None:
+    """How far the input or the score of a finding has moved the mean score since training."""
+    if points is None or finding.check not in ("score", *INPUT_CHECKS):
+        return None
+    if finding.check == "score":
+        return points.now - points.before
+    return points.through([column.name for column in model.schema.inputs].index(finding.subject))
+
+
+def with_points(model: Contents, points: MeanPoints | None, finding: Finding) -> Finding:
+    if (moved := points_behind(model, points, finding)) is None:
+        return finding
+    text = f"{finding.text} Mean score: {points_text(moved)}."
+    return replace(finding, text=text, points=moved)

@@ -1,48 +1,64 @@
-"""The latest word on what sets no status: a card's mean score, the incumbent, protected groups."""
+"""The latest word on what sets no status: movement, the incumbent, protected groups."""
 
 from collections.abc import Iterator
 
+from bmaforest.monitoring.labels import points_text
 from bmaforest.monitoring.periods import Monitoring, Period
 from bmaforest.monitoring.points import MeanPoints
 from bmaforest.phrases import listed
 from bmaforest.reporting.pages.formats import change, fixed, number, signed
+from bmaforest.statistics.group_rates import lowest_ratio
 from bmaforest.tables.names import quoted
 
-_NAMED_CHARACTERISTICS = 3
+_NAMED_MOVERS = 3
+
+
+def what_moved(monitoring: Monitoring) -> list[str]:
+    """From the first period to the latest, and in the last step. What never changes is left out."""
+    *earlier, latest = monitoring.periods
+    if not earlier:
+        return []
+    if latest.points:
+        return [
+            f"From {start.name} to {latest.name} {_points_moved(latest.points, start.points)}."
+            for start in dict.fromkeys([earlier[0], earlier[-1]])
+        ]
+    moved = sorted(((psi, name) for name, psi in monitoring.movements.items() if psi), reverse=True)
+    named = listed([f"{name} (PSI {psi:.3f})" for psi, name in moved], _NAMED_MOVERS)
+    return [f"Moved since {earlier[0].name}: {named}."] if moved else []
 
 
 def remarks(monitoring: Monitoring) -> list[str]:
     points = monitoring.periods[-1].points
-    return [*([_points(points)] if points else []), *_incumbent(monitoring), *_groups(monitoring)]
+    since_training = [f"Since training {_points_moved(points, None)}."] if points else []
+    return [*since_training, *_incumbent(monitoring), *_groups(monitoring)]
 
 
 def latest_groups(monitoring: Monitoring) -> dict[str, list[Period]]:
     """By protected column, its latest period, and the latest whose outcomes are known."""
-    found, least = {}, monitoring.settings.thresholds.outcome_share
+    found = {}
     for name in (one.column.name for one in monitoring.model.protected):
         periods = [period for period in reversed(monitoring.periods) if name in period.fairness]
-        known = [period for period in periods if 0 < period.outcome_share >= least]
+        known = [period for period in periods if period.are_results_judged]
         if periods:
             found[name] = list(dict.fromkeys([periods[0], *known[:1]]))
     return found
 
 
-def _points(points: MeanPoints) -> str:
+def _points_moved(now: MeanPoints, earlier: MeanPoints | None) -> str:
+    moved = now.since(earlier)
     largest = [
-        f"{name} ({signed(fixed(points.shifts[name].points, 1))})"
-        for name in points.largest_first[:_NAMED_CHARACTERISTICS]
-    ]
-    return (
-        f"The mean score has moved by {signed(fixed(points.now - points.before, 1))} points since "
-        f"training, most through {listed(largest)}."
-    )
+        f"{name} ({signed(fixed(points, 1))})" for name, points in moved.items() if round(points, 1)
+    ][:_NAMED_MOVERS]
+    through = f", most through {listed(largest)}" if largest else ""
+    return f"the mean score moved by {points_text(sum(moved.values()))}{through}"
 
 
 def _incumbent(monitoring: Monitoring) -> Iterator[str]:
-    incumbent, least = monitoring.model.incumbent, monitoring.settings.thresholds.outcome_share
+    incumbent = monitoring.model.incumbent
     for period in reversed(monitoring.periods):
         pair = period.incumbent.accuracy if period.incumbent else None
-        if incumbent and pair and pair.low <= pair.high and period.outcome_share >= least:
+        if incumbent and pair and pair.low <= pair.high:
             is_quantity = incumbent.kind == "quantity"
             name, show, gap = ("RMSE", number, number) if is_quantity else ("AUC", fixed, change)
             yield (
@@ -55,11 +71,12 @@ def _incumbent(monitoring: Monitoring) -> Iterator[str]:
 
 def _groups(monitoring: Monitoring) -> Iterator[str]:
     for name, (period, *_) in latest_groups(monitoring).items():
-        others = [one for one in period.fairness[name] if one.is_sizeable and not one.is_reference]
-        if others:
-            lowest = min(others, key=lambda one: one.passed_share)
+        if lowest := lowest_ratio(period.fairness[name]):
+            small = [quoted(one.group) for one in period.fairness[name] if not one.is_sizeable]
+            apart = f" Too small to be counted: {listed(small, 5)}." if small else ""
             yield (
                 f"In {period.name} the lowest impact ratio by {quoted(name)} is "
                 f"{fixed(lowest.impact_ratio, 2)}, for {quoted(lowest.group)} (95% interval: "
                 f"{fixed(lowest.impact_ratio_low, 2)} to {fixed(lowest.impact_ratio_high, 2)})."
+                f"{apart}"
             )

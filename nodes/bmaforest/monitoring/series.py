@@ -7,6 +7,7 @@ from bmaforest.monitoring.periods import Monitoring, Period
 from bmaforest.monitoring.summary import summarise
 from bmaforest.monitoring.tracks import input_tracks
 from bmaforest.reporting.pages.formats import count, fixed, number, percent
+from bmaforest.statistics.group_rates import lowest_ratio
 
 MOST_SERIES = 30
 _FIGURES = (
@@ -15,11 +16,9 @@ _FIGURES = (
 )
 
 
-def followed_inputs(monitoring: Monitoring) -> dict[str, str]:
-    """The names of the inputs of most concern, by a key that holds none of the user's text."""
-    positions = {column.name: at for at, column in enumerate(monitoring.model.schema.inputs, 1)}
-    tracks = input_tracks(monitoring)[:MOST_SERIES]
-    return {f"input_{positions[track.name]}": track.name for track in tracks}
+def input_series(monitoring: Monitoring) -> dict[str, list[float | None]]:
+    """The PSI of the inputs of most concern, by name."""
+    return {track.name: track.psi.tolist() for track in input_tracks(monitoring)[:MOST_SERIES]}
 
 
 def figure_series(monitoring: Monitoring) -> Mapping[str, list[float | None]]:
@@ -39,16 +38,12 @@ def figure_series(monitoring: Monitoring) -> Mapping[str, list[float | None]]:
         "status": [STATUSES.index(period["status"]) for period in periods],
         "alarms": [len(period["reasons"]) for period in periods],
         "largest_input_psi": [max(period["psi"].values(), default=None) for period in periods],
-        **{
-            f"psi/{key}": [period["psi"].get(name) for period in periods]
-            for key, name in followed_inputs(monitoring).items()
-        },
     }
 
 
 def _lowest_impact_ratio(period: Period) -> float | None:
-    groups = (one for column in period.fairness.values() for one in column if one.is_sizeable)
-    return min((one.impact_ratio for one in groups if one.impact_ratio >= 0), default=None)
+    lowest = filter(None, map(lowest_ratio, period.fairness.values()))
+    return min((one.impact_ratio for one in lowest), default=None)
 
 
 def period_table(monitoring: Monitoring) -> tuple[list[str], list[list[str]]]:

@@ -5,9 +5,10 @@ from dataclasses import asdict
 from typing import Any
 
 from bmaforest.monitoring.incumbent import Followed
-from bmaforest.monitoring.performance import Performance, baseline_performance, calibration_shift
+from bmaforest.monitoring.performance import Performance, baseline_performance, calibration_gap
 from bmaforest.monitoring.periods import Monitoring, Period
 from bmaforest.monitoring.points import MeanPoints
+from bmaforest.monitoring.remarks import what_moved
 from bmaforest.tables.schema import Target
 
 
@@ -20,6 +21,7 @@ def summarise(monitoring: Monitoring, mlflow_run_id: str | None = None) -> dict[
         "status": monitoring.status,
         "headline": monitoring.headline,
         "reasons": [alarm.text for alarm in monitoring.alarms],
+        "moved": what_moved(monitoring),
         "target": target.name,
         "model_fingerprint": model.fingerprint,
         "model_mlflow_run_id": model.origin.mlflow_run_id,
@@ -36,8 +38,8 @@ def summarise(monitoring: Monitoring, mlflow_run_id: str | None = None) -> dict[
 
 def _period(monitoring: Monitoring, period: Period) -> dict[str, Any]:
     target = monitoring.model.schema.target
-    old, new = baseline_performance(monitoring.baseline).event, period.performance.event
-    shift = calibration_shift(target, old, new) if old and new else math.nan
+    results = period.performance.event
+    gap = calibration_gap(target, monitoring.baseline, results) if results else None
     return {
         "name": period.name,
         "rows": period.rows,
@@ -50,13 +52,13 @@ def _period(monitoring: Monitoring, period: Period) -> dict[str, Any]:
         "unseen": {
             name: {"share": drift.unseen_share, "levels": dict(drift.unseen_levels)}
             for name, drift in period.inputs.items()
-            if drift.unseen_levels
+            if drift.unseen_share
         },
         "out_of_range": dict(period.out_of_range),
         "absent": list(period.absent),
         "outcome_share": period.outcome_share,
         **_results(target, period.performance),
-        "calibration_shift": shift if math.isfinite(shift) else None,
+        "calibration_shift": _known(gap),
         "findings": [{"status": one.status, **asdict(one)} for one in period.findings],
         "notes": list(period.notes),
         **({} if period.flagged_share is None else {"flagged_share": period.flagged_share}),

@@ -1,6 +1,8 @@
 """Naming each row's period from a column, and putting periods in order."""
 
 import re
+from collections.abc import Mapping
+from contextlib import suppress
 from datetime import date
 
 import numpy as np
@@ -8,11 +10,14 @@ import pandas as pd
 
 from bmaforest.arrays import Floats, Integers
 from bmaforest.errors import InputError
+from bmaforest.monitoring.dated_names import days_in_names, places_in_the_year
 from bmaforest.settings.monitoring import Every, MonitoringSettings
-from bmaforest.tables.cells.dates import looks_like_date, order_evidence
+from bmaforest.tables.cells.dates import order_evidence
 from bmaforest.tables.cells.values import cell_text, distinct, parse_dates, texts_among
 from bmaforest.tables.names import Names, quoted
 from bmaforest.tables.patterns import naturally_sorted
+from bmaforest.tables.schema import Schema
+from bmaforest.tables.table import Table
 
 MAX_PERIODS = 1_000
 NO_PERIOD = -1
@@ -55,6 +60,14 @@ class Timeline:
             raise InputError(f"{error} If the column names periods, add --every value.") from None
 
 
+def days_of(schema: Schema, table: Table) -> Floats:
+    """The rows' dates in the model's time column. They only order files, so a fault is no error."""
+    if schema.time and (cells := table.column(schema.time)) is not None:
+        with suppress(InputError):
+            return np.floor(parse_dates(cells, None, schema.century_start))
+    return np.full(len(table), np.nan)
+
+
 def check_period_count(count: int, settings: MonitoringSettings) -> None:
     if count > MAX_PERIODS:
         cure = "Give fewer files."
@@ -63,16 +76,21 @@ def check_period_count(count: int, settings: MonitoringSettings) -> None:
         raise InputError(f"There are more than {MAX_PERIODS:,} periods, which is the limit. {cure}")
 
 
-def in_time_order(names: list[str], settings: MonitoringSettings) -> list[str]:
-    """Files keep the order in which they were given, and so do values that are only words."""
-    if not settings.time:
-        return names
-    if settings.every == "value" and all(map(looks_like_date, names)):
-        reading = settings.reading
-        cells = pd.Series(names, name=settings.time)
-        days = parse_dates(cells, reading.date_order, reading.century_start)
+def in_time_order(mean_days: Mapping[str, float | None], settings: MonitoringSettings) -> list[str]:
+    """`mean_days`: by period, the mean of its rows' dates in the model's time column, if any.
+
+    Periods go by the dates in their names, or else by those of their rows. Without either, files
+    keep the order in which they were given, and so do values that are only words.
+    """
+    names = list(mean_days)
+    if settings.time and settings.every != "value":
+        return sorted(names)
+    by_rows = [day for day in mean_days.values() if day is not None]
+    days = days_in_names(names, settings.reading) or (len(by_rows) == len(names) and by_rows)
+    if days := days or places_in_the_year(names):
         return [names[at] for at in np.argsort(days, kind="stable")]
-    return naturally_sorted(names) if all(re.search("[0-9]", name) for name in names) else names
+    is_numbered = settings.time and all(re.search("[0-9]", name) for name in names)
+    return naturally_sorted(names) if is_numbered else names
 
 
 def _name(days: int, every: Every) -> str:

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 from markupsafe import Markup
 
-from bmaforest.monitoring.labels import score_names, share_text
+from bmaforest.monitoring.labels import SCORED_ROWS, score_names, share_text
 from bmaforest.monitoring.performance import Performance, baseline_performance
 from bmaforest.monitoring.periods import Monitoring, Period
+from bmaforest.monitoring.points import MeanPoints
 from bmaforest.monitoring.tracks import Track
 from bmaforest.reporting.pages.charts import Axis, Bar, Series, bar_chart, line_chart
 from bmaforest.reporting.pages.formats import fixed, signed
@@ -48,29 +49,36 @@ def movement_chart(track: Track, names: list[str]) -> Markup:
 
 
 def points_charts(monitoring: Monitoring) -> list[Markup]:
-    """For a scorecard: the mean score by period, and what moved it in the latest."""
-    name = short_names([period.name for period in monitoring.periods])[-1]
+    """For a scorecard: the mean score by period, and what has moved it."""
+    names = short_names([period.name for period in monitoring.periods])
     if (points := monitoring.periods[-1].points) is None:
         return []
+
+    def moved(start: str, earlier: MeanPoints | None) -> Markup:
+        shifts = list(points.since(earlier).items())[:MOST_BARS]
+        bars = [Bar(one, by, signed(fixed(by, 1)), colour=int(by < 0)) for one, by in shifts]
+        before = earlier.now if earlier else points.before
+        title = f"Mean score: {fixed(before, 1)} → {fixed(points.now, 1)} points"
+        return bar_chart(title, Axis(f"Points moved, {start} to {names[-1]}"), bars)
+
     means = [period.points.now if period.points else None for period in monitoring.periods]
     series = [_line("Mean score", means), _level(monitoring, "Training", points.before)]
     trend = line_chart("Mean score by period", _period_axis(monitoring), Axis("Points"), series)
-    shifts = {one: points.shifts[one].points for one in points.largest_first[:MOST_BARS]}
-    bars = [
-        Bar(one, shift, signed(fixed(shift, 1)), colour=1 if shift < 0 else 0)
-        for one, shift in shifts.items()
-    ]
-    title = f"Mean score: {fixed(points.before, 1)} → {fixed(points.now, 1)} points"
-    return [trend, bar_chart(title, Axis(f"Points moved, training to {name}"), bars)]
+    between = [moved(names[0], monitoring.periods[0].points)] if len(names) > 1 else []
+    return [*between, moved("training", None), trend]
 
 
 def group_charts(monitoring: Monitoring, column: str) -> list[Markup]:
-    """Each sizeable group by period. Of many groups, those that pass least."""
+    """Each sizeable group by period. Of many groups, those that are favoured least."""
     by_period = [
-        {one.group: one for one in period.fairness.get(column, []) if one.is_sizeable}
+        {
+            one.group: one
+            for one in period.fairness.get(column, [])
+            if one.is_sizeable and one.impact_ratio >= 0
+        }
         for period in monitoring.periods
     ]
-    latest = {group: one.passed_share for groups in by_period for group, one in groups.items()}
+    latest = {group: one.favourable_share for groups in by_period for group, one in groups.items()}
 
     def chart(figure: str, axis: Axis) -> Markup:
         lines = [
@@ -81,7 +89,7 @@ def group_charts(monitoring: Monitoring, column: str) -> list[Markup]:
         return line_chart(title, _period_axis(monitoring), axis, lines)
 
     figures = {
-        "passed_share": Axis("Share passed", low=0, style="percent"),
+        "favourable_share": Axis("Share favoured", low=0, style="percent"),
         "impact_ratio": Axis("Impact ratio", low=0),
     }
     return [chart(*figure) for figure in figures.items()] if latest else []
@@ -127,7 +135,9 @@ def calibration_chart(monitoring: Monitoring, period: Period) -> Markup:
         held = np.any([frozen.results.band_predicted, frozen.results.band_observed], axis=0)
         before = np.array(frozen.results.band_predicted)[held]
         observed = np.array(frozen.results.band_observed)[held]
-        series.append(Series("Training", before, observed, "line-dots"))
+        series.append(
+            Series(SCORED_ROWS[monitoring.baseline.scored_on], before, observed, "line-dots")
+        )
         predicted = [*predicted, *before]
     ends = [min(predicted), max(predicted)]
     series.append(Series("Perfect", ends, ends, "guide"))
@@ -160,7 +170,7 @@ def _accuracy_trend(monitoring: Monitoring) -> Markup:
     series = [_line(name, [accuracy(period.performance) for period in monitoring.periods])]
     reach = None
     if (before := accuracy(baseline_performance(monitoring.baseline))) is not None:
-        series.append(_level(monitoring, "Training", before))
+        series.append(_level(monitoring, SCORED_ROWS[monitoring.baseline.scored_on], before))
         # The axis reaches the breach, so that a trifling change does not fill the chart.
         limits = monitoring.settings.thresholds
         reach = before - limits.auc_breach if has_classes else before * (1 + limits.rmse_breach)

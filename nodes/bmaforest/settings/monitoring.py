@@ -35,9 +35,9 @@ class Thresholds(Group):
     )
     rmse_breach: float = Field(0.25, gt=0, description="Relative rise in RMSE that is a breach.")
     calibration_warning: float = Field(
-        0.15, gt=0, description="Calibration shift that gives a warning."
+        0.15, gt=0, description="Relative gap between observed and predicted that gives a warning."
     )
-    calibration_breach: float = Field(0.3, gt=0, description="Calibration shift that is a breach.")
+    calibration_breach: float = Field(0.3, gt=0, description="Such a gap that is a breach.")
     significance: float = Field(
         0.001, gt=0, le=1, description="Largest p-value of an alarm. 1 judges by thresholds alone."
     )
@@ -76,7 +76,8 @@ class MonitoringSettings(Group):
         "Default: month.",
     )
     fail_on_breach: Literal["never", "latest", "any"] = Field(
-        "never", description="Fail the run on a breach that stands now, or on one in any period."
+        "never",
+        description="Fail the run on a breach that stands now or is new, or on one in any period.",
     )
     thresholds: Thresholds = Thresholds()
     reading: ReadingSettings = ReadingSettings()

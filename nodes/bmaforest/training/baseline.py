@@ -1,6 +1,7 @@
 """Freezing the training population's bins and results in a baseline."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -54,31 +55,90 @@ class _Candidate:
     scatters: bool = False
 
 
-def freeze_baseline(forest: Forest, fit: Fit, data: Dataset, test: Dataset | None) -> Baseline:
-    """`forest` is the one that is saved, prior correction included."""
-    schema = data.schema
-    rows = _capped(np.arange(len(data)))
-    weights = population_weights(forest, data, rows)
-    indicators = indicator_positions(schema)
-    inputs = tuple(
-        _freeze_input(data, rows, weights, source, indicators.get(source, []))
-        for source in _watched_inputs(forest, schema)
+@dataclass(frozen=True, eq=False)
+class _Population:
+    x: Floats
+    weights: Weights
+
+    def joined(self, other: "_Population | None", share: float) -> "_Population":
+        """With the other rows as that share of all."""
+        if other is None:
+            return self
+        ours, theirs = self.weights, other.weights
+        factor = ours.size.sum() * share / (1 - share) / theirs.size.sum()
+        theirs = theirs.rescaled(np.array(factor))
+        both = Weights(np.append(ours.size, theirs.size), np.append(ours.variance, theirs.variance))
+        return _Population(np.vstack([self.x, other.x]), both)
+
+
+def freeze_baseline(
+    forest: Forest,
+    fit: Fit | None,
+    data: Dataset,
+    test: Dataset | None,
+    rejects: Dataset | None = None,
+    rejects_share: float = 0.0,
+) -> Baseline:
+    """`forest` is the one that is saved, prior correction included. Without a `fit`, it was not
+    fitted to `data`. The bins count the `rejects` too, since every applicant will be scored.
+    """
+    schema, declined = data.schema, None
+    if rejects is not None:
+        some = _capped(np.arange(len(rejects)))
+        declined = _Population(rejects.x[some], rejects.weighing.take(some))
+    learned = _population(forest, data, _capped(np.arange(len(data)))).joined(
+        declined, rejects_share
     )
+    tables = [data] if rejects is None else [data, rejects]
+    inputs = _freeze_inputs(tables, learned, _watched_inputs(forest, schema))
 
     chosen = _closest_to_fresh(_candidates(forest, fit, data, test))
     scored = _capped(chosen.rows)
-    scores = watched_scores(_predictions(forest, fit, chosen, scored))
-    # The folds' forests have other trees, whose scores fall in other places than the saved one's.
-    is_folded = chosen.name == "out-of-bag" and fit.out_of_bag_by == "cross-validation"
-    own = watched_scores(forest.predict(data.x[scored])) if is_folded else scores
-    score_weights = population_weights(forest, chosen.table, scored)
-    y = chosen.table.y[scored]
-    by_score = tuple(
-        _freeze_score(schema, outcome_of(schema.target, y, at), *pair, score_weights)
-        for at, pair in enumerate(zip(own.T.copy(), scores.T.copy(), strict=True))
+    accepted = _population(forest, chosen.table, scored)
+    binned = judged = forest.predict(accepted.x)
+    if fit and fit.out_of_bag is not None and chosen.name == "out-of-bag":
+        judged = with_prior(fit.out_of_bag[scored], forest.link.prior_factors)
+        # The folds' forests have other trees, whose scores fall in other places than this one's.
+        binned = binned if fit.out_of_bag_by == "cross-validation" else judged
+    everyone = _Population(binned, accepted.weights).joined(
+        declined and replace(declined, x=forest.predict(declined.x)), rejects_share
     )
-    of_scores = score_weights.rows, by_score, chosen.name, chosen.like_fresh_rows
-    return Baseline(weights.rows, inputs, *of_scores, scatters=chosen.scatters)
+    y, scores = chosen.table.y[scored], []
+    for at, (own, held) in enumerate(
+        zip(watched_scores(everyone.x).T.copy(), watched_scores(judged).T.copy(), strict=True)
+    ):
+        edges, outcome = deciles(own, everyone.weights.size), outcome_of(schema.target, y, at)
+        shares = _shares(ranges(edges, own), everyone.weights, len(edges) + 1)
+        results = measure_results(schema.target, outcome, held, accepted.weights, edges)
+        scores.append(ScoreBins(edges, shares, results))
+    return Baseline(
+        rows=learned.weights.rows,
+        inputs=inputs,
+        score_rows=everyone.weights.rows,
+        scores=tuple(scores),
+        scored_on=chosen.name,
+        like_fresh_rows=chosen.like_fresh_rows,
+        scatters=chosen.scatters,
+        rejects_share=rejects_share,
+    )
+
+
+def freeze_inputs(data: Dataset, sources: Iterable[int]) -> tuple[InputBins, ...]:
+    """The inputs' part alone, to check another table before there is a model."""
+    rows = _capped(np.arange(len(data)))
+    return _freeze_inputs([data], _Population(data.x[rows], data.weighing.take(rows)), sources)
+
+
+def _freeze_inputs(
+    tables: list[Dataset], sample: _Population, sources: Iterable[int]
+) -> tuple[InputBins, ...]:
+    indicators = indicator_positions(tables[0].schema)
+    return tuple(_freeze_input(tables, sample, at, indicators.get(at, [])) for at in sources)
+
+
+def _population(forest: Forest, table: Dataset, rows: Integers) -> _Population:
+    x = table.x if len(rows) == len(table) else table.x[rows]
+    return _Population(x, population_weights(forest, table, rows))
 
 
 def freeze_incumbent(incumbent: Incumbent, forest: Forest, intake: Intake) -> IncumbentBins:
@@ -121,28 +181,24 @@ def _watched_inputs(forest: Forest, schema: Schema) -> list[int]:
 
 
 def _freeze_input(
-    data: Dataset, rows: Integers, weights: Weights, source: int, indicators: list[int]
+    tables: list[Dataset], sample: _Population, source: int, indicators: list[int]
 ) -> InputBins:
-    column = data.schema.inputs[source]
-    is_code = (data.x[:, indicators] == 1).any(axis=1)
-    everywhere = np.where(is_code, np.nan, data.x[:, source])
+    """The limits come from all the rows of the `tables`, and the bins from the `sample`."""
+    column = tables[0].schema.inputs[source]
+
+    def plain(x: Floats) -> Floats:
+        return x[~(x[:, indicators] == 1).any(axis=1), source]
+
+    everywhere = np.concatenate([plain(table.x) for table in tables])
     is_known = ~np.isnan(everywhere)
-    never_missing = bool((is_known | is_code).all())
-    limits = learn_limits(column, everywhere[is_known], never_missing=never_missing)
+    limits = learn_limits(column, everywhere[is_known], never_missing=bool(is_known.all()))
 
-    values = everywhere[rows]
-    edges = () if column.levels else deciles(values, weights.size)
-    bins = input_bins(column, edges, values, [data.x[:, at][rows] for at in indicators])
-    shares = _shares(bins, weights, bin_count(column, edges))
+    special = sample.x[:, indicators]
+    values = np.where((special == 1).any(axis=1), np.nan, sample.x[:, source])
+    edges = () if column.levels else deciles(values, sample.weights.size)
+    bins = input_bins(column, edges, values, list(special.T))
+    shares = _shares(bins, sample.weights, bin_count(column, edges))
     return InputBins(source, edges, shares, limits, tuple(common_values(column, values)))
-
-
-def _freeze_score(
-    schema: Schema, outcome: Floats, binned: Floats, judged: Floats, weights: Weights
-) -> ScoreBins:
-    edges = deciles(binned, weights.size)
-    shares = _shares(ranges(edges, binned), weights, len(edges) + 1)
-    return ScoreBins(edges, shares, measure_results(schema.target, outcome, judged, weights, edges))
 
 
 def _shares(bins: Integers, weights: Weights, count: int) -> tuple[float, ...]:
@@ -150,8 +206,12 @@ def _shares(bins: Integers, weights: Weights, count: int) -> tuple[float, ...]:
     return tuple((totals / totals.sum()).tolist())
 
 
-def _candidates(forest: Forest, fit: Fit, data: Dataset, test: Dataset | None) -> list[_Candidate]:
+def _candidates(
+    forest: Forest, fit: Fit | None, data: Dataset, test: Dataset | None
+) -> list[_Candidate]:
     """The cleanest first."""
+    if fit is None:
+        return [_Candidate("training", data, np.arange(len(data)))]
     found = []
     if test is not None:
         found.append(_Candidate("test", test, np.arange(len(test))))
@@ -172,10 +232,3 @@ def _closest_to_fresh(candidates: list[_Candidate]) -> _Candidate:
         return one.like_fresh_rows, min(len(one.rows), ENOUGH_ROWS / (1 + one.scatters))
 
     return max(candidates, key=merit)
-
-
-def _predictions(forest: Forest, fit: Fit, chosen: _Candidate, rows: Integers) -> Floats:
-    if chosen.name != "out-of-bag" or fit.out_of_bag is None:
-        x = chosen.table.x
-        return forest.predict(x if len(rows) == len(x) else x[rows])
-    return with_prior(fit.out_of_bag[rows], forest.link.prior_factors)

@@ -11,7 +11,7 @@ from bmaforest_flows.pipeline.summary_text import tell_report
 from bmaforest_flows.pipeline.text_table import aligned
 
 if TYPE_CHECKING:
-    from bmaforest.monitoring.periods import Monitoring
+    from bmaforest.monitoring.periods import Monitoring, Period
 
 PRINTED_ALARMS = 10
 
@@ -22,8 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "files",
         metavar="FILE",
         nargs="+",
-        help="Tables, oldest first, or a database's URL. A folder or a pattern stands for its "
-        "tables, in order of name.",
+        help="Tables, folders or patterns, or a database's URL. Periods go by the dates in their "
+        "names, or else in the order given.",
     )
     flags.add_out_flag(parser, "report.html and summary.json")
     flags.add_setting_flags(parser, "time", "every", "fail_on_breach", of=MonitoringSettings)
@@ -42,25 +42,30 @@ def run(arguments: argparse.Namespace) -> None:
     from bmaforest.monitoring.files import monitor_files
 
     monitoring = monitor_files(model, arguments.files, settings)
-    print(_describe(monitoring), flush=True)
     parameters = {name: vars(arguments)[name] for name in ("model", "files", "out")}
-    with launching() as launch:
-        from bmaforest_flows.monitor import publish
+    try:
+        with launching() as launch:
+            from bmaforest_flows.monitor import publish
+            from bmaforest_flows.tracking.drift import with_earlier_runs
 
-        shown = parameters | {"settings": settings}
-        result: Any = launch.run_flow(
-            "monitor", shown, publish, lambda: monitoring, *parameters.values()
-        )
+            monitoring = with_earlier_runs(monitoring)
+            shown = parameters | {"settings": settings}
+            result: Any = launch.run_flow(
+                "monitor", shown, publish, lambda: monitoring, *parameters.values()
+            )
+    finally:
+        # The findings matter most when the run fails, on a breach or on a server.
+        print(_describe(monitoring), flush=True)
     print(f"\n{tell_report(result.mlflow_run_id, result.report)}")
 
 
 def _describe(monitoring: "Monitoring") -> str:
-    from bmaforest.monitoring.remarks import remarks
+    from bmaforest.monitoring.remarks import remarks, what_moved
     from bmaforest.monitoring.series import period_table
     from bmaforest.tables.names import listed
 
     latest, alarms = monitoring.periods[-1], monitoring.alarms
-    lines = [f"Status as of {latest.name}: {monitoring.status}"]
+    lines = [f"Status as of {latest.name}: {monitoring.status}", *what_moved(monitoring)]
     lines += [f"  {alarm.status:<7}  {alarm.text}" for alarm in alarms[:PRINTED_ALARMS]]
     if len(alarms) > PRINTED_ALARMS:
         lines.append(f"  and {len(alarms) - PRINTED_ALARMS:,} more, in the report")
@@ -70,7 +75,17 @@ def _describe(monitoring: "Monitoring") -> str:
         if found := [finding for finding in monitoring.findings if finding.grade == grade]:
             named = listed(list(dict.fromkeys(finding.subject for finding in found)))
             lines.append(f"Past a threshold, but {found[0].heading.lower()}: {named}.")
-    lines += filter(None, [monitoring.history, *remarks(monitoring)])
+    lines += filter(None, [monitoring.history])
+    if monitoring.reported is None:
+        alarmed = [period for period in monitoring.new_periods if period.alarms]
+        lines += [_first_alarm(period) for period in alarmed[-PRINTED_ALARMS:]]
+    lines += remarks(monitoring)
     lines += [f"Note: {note}" for note in (*latest.notes, *monitoring.notes)]
     table = aligned(*period_table(monitoring), left=2)
     return "\n".join([table, "", *map(printable, lines)])
+
+
+def _first_alarm(period: "Period") -> str:
+    first, *others = period.alarms
+    more = f" And {len(others):,} more." if others else ""
+    return f"  {first.status:<7}  {period.name}: {first.text}{more}"

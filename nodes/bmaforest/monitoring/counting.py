@@ -1,11 +1,12 @@
 """Scoring one table's rows and counting them into the baseline's bins, period by period."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sized
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sized
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
+from pandas.util import hash_pandas_object
 
 from bmaforest.arrays import Flags, Floats, Integers
 from bmaforest.errors import InputError
@@ -19,11 +20,10 @@ from bmaforest.model.baseline_bins import (
 )
 from bmaforest.model.contents import Contents
 from bmaforest.model.decisions import DEFAULT_CUTOFF
-from bmaforest.monitoring.groups import read_groups
+from bmaforest.monitoring.groups import Groups, read_groups
 from bmaforest.monitoring.incumbent import read_incumbent
 from bmaforest.monitoring.tally import Outcomes, Tally
-from bmaforest.monitoring.timeline import NO_PERIOD, Timeline, check_period_count
-from bmaforest.phrases import counted
+from bmaforest.monitoring.timeline import NO_PERIOD, Timeline, check_period_count, days_of
 from bmaforest.scoring.amounts import amounts_of
 from bmaforest.scoring.feed_checks import FeedCheck, FeedFaults
 from bmaforest.settings.monitoring import MonitoringSettings
@@ -33,17 +33,43 @@ from bmaforest.statistics.weights import Weights
 from bmaforest.tables.cells.values import cell_text, distinct
 from bmaforest.tables.encoder import Encoded, encode, encode_outcomes
 from bmaforest.tables.names import Names, quoted
+from bmaforest.tables.table import Table
 
 # The encoded matrix has a column for every input of the model, watched or not.
 MOST_ENCODED_CELLS = 4_000_000
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
+class TableRead:
+    """checksum: of the rows as the model reads them, in whatever order or parts they came."""
+
+    name: str
+    place: str | None = None
+    rows: int = 0
+    cells: int = 0
+    checksum: int = 0
+
+
+@dataclass(eq=False)
 class Counted:
     """One table's periods by name, and sentences on what was assumed or left out."""
 
-    tallies: dict[str, Tally]
-    notes: tuple[str, ...]
+    read: TableRead
+    tallies: dict[str, Tally] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    undated: int = 0
+
+    def add(self, other: "Counted") -> None:
+        for name, tally in other.tallies.items():
+            self.tallies.setdefault(name, Tally()).add(tally)
+        self.notes = tuple(dict.fromkeys([*self.notes, *other.notes]))
+        self.undated += other.undated
+        self.read = replace(
+            self.read,
+            rows=self.read.rows + other.read.rows,
+            cells=self.read.cells + other.read.cells,
+            checksum=(self.read.checksum + other.read.checksum) % 2**64,
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,9 +87,10 @@ class _Chunk:
     feed: FeedFaults
     attributes: Integers | None
     flagged: Flags
-    groups: dict[int, Integers]
+    groups: dict[int, Groups]
     incumbent: Floats | None
     notes: list[str]
+    days: Floats
     bins: dict[int, Integers] = field(default_factory=dict)
     unseen: dict[int, pd.Series] = field(default_factory=dict)
 
@@ -75,40 +102,30 @@ def baseline_of(model: Contents) -> Baseline:
 
 
 def count_table(
-    model: Contents, name: str, chunks: Iterable[pd.DataFrame], settings: MonitoringSettings
+    model: Contents, name: str, chunks: Iterable[Table], settings: MonitoringSettings
 ) -> Counted:
     """`name` is the period's, unless the settings name a column that splits the rows."""
-    noun = "weight" if model.schema.weight else "frequency"
-    counts = model.schema.weight or model.schema.frequency
-    tallies: dict[str, Tally] = {}
-    notes: dict[str, None] = {}
-    undated = 0
-    timeline = Timeline(name, settings)
-    for frame in _slices(chunks, max(1, MOST_ENCODED_CELLS // len(model.schema.features))):
-        periods, names = timeline.periods_of(frame)
-        chunk = _score(model, frame)
-        notes |= dict.fromkeys(chunk.notes)
-        undated += int(np.count_nonzero(periods == NO_PERIOD))
-        for position, period in enumerate(names):
-            rows = np.flatnonzero((periods == position) & (chunk.frequency > 0))
-            if len(rows):
-                tallies.setdefault(period, Tally()).add(_tally(model, chunk, rows))
-        check_period_count(len(tallies), settings)
-        if counts and Names(frame.columns.tolist()).find(counts) is None:
-            notes[f"There is no {noun} column {quoted(counts)}: each row counts once."] = None
-    if undated:
-        notes[f"Left out {counted(undated, 'row')} with no {quoted(settings.time)}."] = None
-    if not tallies:
-        which = f" with a {quoted(settings.time)}" if undated else ""
-        which += f" whose {noun} is above 0" if counts else ""
-        raise InputError(f"The table has no rows{which}. Add rows, or leave it out.")
-    return Counted(tallies, tuple(notes))
-
-
-def _slices(chunks: Iterable[pd.DataFrame], rows: int) -> Iterator[pd.DataFrame]:
+    whole, timeline = Counted(TableRead(name)), Timeline(name, settings)
+    step = max(1, MOST_ENCODED_CELLS // len(model.schema.features))
     for chunk in chunks:
-        for start in range(0, len(chunk), rows):
-            yield chunk.iloc[start : start + rows]
+        for start in range(0, len(chunk), step):
+            table = chunk.with_frame(chunk.frame.iloc[start : start + step])
+            whole.add(_count_chunk(model, table, *timeline.periods_of(table.frame)))
+            check_period_count(len(whole.tallies), settings)
+    return whole
+
+
+def _count_chunk(model: Contents, table: Table, periods: Integers, names: list[str]) -> Counted:
+    chunk = _score(model, table)
+    cells = pd.DataFrame(chunk.feed.x).assign(y=chunk.y, frequency=chunk.frequency)
+    checksum = int(hash_pandas_object(cells, index=False).to_numpy().sum())
+    read = TableRead("", None, len(table), table.frame.size, checksum)
+    by_period = {
+        name: np.flatnonzero((periods == at) & (chunk.frequency > 0))
+        for at, name in enumerate(names)
+    }
+    tallies = {name: _tally(model, chunk, rows) for name, rows in by_period.items() if len(rows)}
+    return Counted(read, tallies, tuple(chunk.notes), int(np.count_nonzero(periods == NO_PERIOD)))
 
 
 def _column_positions(model: Contents, frame: pd.DataFrame) -> dict[int, int]:
@@ -123,19 +140,24 @@ def _column_positions(model: Contents, frame: pd.DataFrame) -> dict[int, int]:
     return places
 
 
-def _score(model: Contents, frame: pd.DataFrame) -> _Chunk:
-    schema, places = model.schema, _column_positions(model, frame)
-    encoded, unreadable = _encode(model, frame, set(places))
-    y, frequency = encode_outcomes(schema, frame)
+def _score(model: Contents, table: Table) -> _Chunk:
+    schema, frame = model.schema, table.frame
+    places = _column_positions(model, frame)
+    encoded, unreadable = _encode(model, table, set(places))
+    y, frequency = encode_outcomes(schema, table)
     predicted = model.forest.predict(encoded.x)
     feed = FeedCheck(model, places.keys() - unreadable.keys())(encoded)
     attributes = model.card.attributes_of(schema, encoded.x) if model.card else None
-    flagged = _flagged(model, frame, encoded.x, predicted[:, -1])
-    groups, group_notes = read_groups(model, frame)
-    incumbent, incumbent_notes = read_incumbent(model, frame)
+    flagged = _flagged(model, table.for_user(), encoded.x, predicted[:, -1])
+    groups, group_notes = read_groups(model, table)
+    incumbent, incumbent_notes = read_incumbent(model, table.for_user())
     scores, notes = watched_scores(predicted), group_notes + incumbent_notes
+    if (counts := schema.weight or schema.frequency) and table.column(counts) is None:
+        noun = "weight" if schema.weight else "frequency"
+        notes.append(f"There is no {noun} column {quoted(counts)}: each row counts once.")
+    days = days_of(schema, table)
     chunk = _Chunk(
-        y, frequency, scores, unreadable, feed, attributes, flagged, groups, incumbent, notes
+        y, frequency, scores, unreadable, feed, attributes, flagged, groups, incumbent, notes, days
     )
     indicators = indicator_positions(schema)
     for bins in baseline_of(model).inputs:
@@ -159,14 +181,12 @@ def _flagged(model: Contents, frame: pd.DataFrame, x: Floats, event: Floats) -> 
     return decisions.flagged(event, amounts)
 
 
-def _encode(
-    model: Contents, frame: pd.DataFrame, watched: set[int]
-) -> tuple[Encoded, dict[int, str]]:
+def _encode(model: Contents, table: Table, watched: set[int]) -> tuple[Encoded, dict[int, str]]:
     """A table that can be scored can be monitored: an unused column's fault is only reported."""
     used = set(model.inputs_needed.tolist())
 
     def encoded(sources: set[int]) -> Encoded:
-        return encode(model.schema, frame, np.array(sorted(sources), dtype=np.intp))
+        return encode(model.schema, table, np.array(sorted(sources), dtype=np.intp))
 
     try:
         return encoded(used | watched), {}
@@ -202,7 +222,16 @@ def _tally(model: Contents, chunk: _Chunk, rows: Integers) -> Tally:
     if (frozen := baseline.incumbent) and chunk.incumbent is not None:
         incumbent = counts(incumbent_bins(frozen.edges, chunk.incumbent[rows]), frozen.shares)
 
+    unseen = {source: cells[cells.index.isin(rows)] for source, cells in chunk.unseen.items()}
+    cases = np.ones(len(chunk.y)) if is_sampled else chunk.frequency
+    groups = {}
+    for at, found in chunk.groups.items():
+        sums = group_sums(len(found.names), found.positions[rows], *decided, weights)
+        groups |= {(at, name): part for name, part in zip(found.names, sums, strict=True)}
+
     return Tally(
+        dated_rows=int(np.isfinite(chunk.days[rows]).sum()),
+        days=float(np.nansum(chunk.days[rows])),
         rows=len(rows),
         weight=float(frequency.sum()),
         squared_weight=float(np.square(frequency).sum()),
@@ -217,10 +246,8 @@ def _tally(model: Contents, chunk: _Chunk, rows: Integers) -> Tally:
             at: counts(ranges(bins.edges, chunk.scores[rows, at]), bins.shares)
             for at, bins in enumerate(baseline.scores)
         },
-        unseen={
-            source: _count_levels(cells[cells.index.isin(rows)], chunk.frequency)
-            for source, cells in chunk.unseen.items()
-        },
+        unseen={source: _count_levels(cells, chunk.frequency) for source, cells in unseen.items()},
+        unseen_rows={source: _count_levels(cells, cases) for source, cells in unseen.items()},
         unreadable=chunk.unreadable,
         feed=chunk.feed.counts(rows),
         common={
@@ -228,10 +255,7 @@ def _tally(model: Contents, chunk: _Chunk, rows: Integers) -> Tally:
             for source in chunk.bins
         },
         attributes=attributes,
-        groups={
-            at: group_sums(len(model.protected[at].groups), group[rows], *decided, weights)
-            for at, group in chunk.groups.items()
-        },
+        groups=groups,
         incumbent=incumbent,
         outcomes=[outcomes] if len(known) else [],
     )
