@@ -13,10 +13,10 @@ from bmaforest.monitoring.page import write_results
 from bmaforest.monitoring.periods import Monitoring
 from bmaforest.monitoring.remarks import what_moved
 from bmaforest.monitoring.series import period_table
+from bmaforest.scoring.model import load
 from bmaforest.settings.monitoring import Every, MonitoringSettings
 from bmaforest_flows.pipeline.forms import form_flow, is_deployed, layers, settings_of
 from bmaforest_flows.pipeline.jobs import check_out
-from bmaforest_flows.pipeline.model_source import load_model
 from bmaforest_flows.pipeline.out_folder import publish_files
 from bmaforest_flows.pipeline.run_page import show_files, show_notes, show_warnings
 from bmaforest_flows.pipeline.secrets import with_secret
@@ -120,7 +120,7 @@ def _final_state(monitoring: Monitoring, result: Monitored, is_for_people: bool)
 
 
 def _compare(model: str, files: Sequence[str], settings: MonitoringSettings) -> Monitoring:
-    return with_earlier_runs(monitor_files(load_model(model), files, settings))
+    return with_earlier_runs(monitor_files(load(model), files, settings))
 
 
 def _log(monitoring: Monitoring, tracker: Tracker, model: str, files: Sequence[str]) -> None:

@@ -3,7 +3,6 @@ import shutil
 import pytest
 
 from bmaforest import InputError, load
-from bmaforest_flows.pipeline.model_source import load_model
 from bmaforest_flows.pipeline.out_folder import rescue
 from bmaforest_flows.running.errors import RunError
 from bmaforest_flows.tracking.store import open_store, store_errors
@@ -39,7 +38,7 @@ def run_id(tmp_path, monkeypatch, model):
 def test_every_form_of_uri(run_id, model):
     runs = [f"runs:/{run_id}{tail}" for tail in ("", "/", "/model", "/model.bmaf")]
     for uri in (*runs, "models:/risk/1", "models:/risk/latest", "models:/risk@approved"):
-        assert load_model(uri).fingerprint == model.fingerprint
+        assert load(uri).fingerprint == model.fingerprint
 
 
 def test_a_wrong_uri_says_what_is_wrong(run_id):
@@ -57,14 +56,14 @@ def test_a_wrong_uri_says_what_is_wrong(run_id):
     }
     for uri, expected in cases.items():
         with pytest.raises(InputError, match=expected):
-            load_model(uri)
+            load(uri)
 
 
 def test_a_moved_folder_keeps_its_artefacts(run_id, model, tmp_path, monkeypatch):
     moved = tmp_path / "elsewhere"
     open_store().folder.parent.rename(moved)
     monkeypatch.chdir(moved)
-    assert load_model("models:/risk@approved").fingerprint == model.fingerprint
+    assert load("models:/risk@approved").fingerprint == model.fingerprint
     location = open_store().client.get_model_version_download_uri("risk", "1")
     assert location.startswith(moved.as_uri())
 

@@ -39,7 +39,7 @@ def scored(model, rows):
     """The letters of each row, and the text of any warning."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", DataWarning)
-        letters = model.score(rows)["_WARN_"].tolist()
+        letters = model.score(rows, accept=model.feature_names_in_.tolist())["_WARN_"].tolist()
     assert len(caught) <= 1
     return letters, "".join(str(one.message) for one in caught)
 

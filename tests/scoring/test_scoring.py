@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bmaforest import DataWarning, InputError, read_table
-from bmaforest.scoring.batch import score_file
+from bmaforest.scoring.batch import Options, score_file
 from bmaforest.settings.tables import ReadingSettings
 from bmaforest.tables.encoder import encode, encode_outcomes
 from bmaforest.tables.reading import table_source
@@ -141,7 +141,7 @@ def test_a_file_scores_in_chunks_as_its_frame_does(
     new = loans[:200].round(4)
     write = {"new.csv": new.to_csv, "new.parquet": new.to_parquet, "new.xlsx": new.to_excel}
     write[source](tmp_path / source, index=False)
-    assert score_file(model, tmp_path / source, tmp_path / out, reasons=2).rows == 200
+    assert score_file(model, tmp_path / source, tmp_path / out, Options(reasons=2)).rows == 200
     written, expected = read_table(tmp_path / out), model.score(new, reasons=2)
     assert list(written) == list(expected)
     for name in ("id", "P_y1", "REASON_2", "REASON_2_CONTRIBUTION"):
@@ -202,9 +202,10 @@ def test_a_file_that_changes_while_it_is_scored(model, loans, tmp_path, monkeypa
 def test_a_broken_feed_is_named(model, loans, tmp_path):
     broken = loans.assign(income=None, age=[1e9] * 50 + [np.inf] + [*loans["age"][51:]])
     broken.to_csv(tmp_path / "new.csv", index=False)
-    counts = score_file(model, tmp_path / "new.csv", tmp_path / "scores.csv")
-    assert (counts.rows, counts.infinite) == (600, 1)
-    infinite, outside, empty = counts.warnings
+    files = tmp_path / "new.csv", tmp_path / "scores.csv"
+    scored = score_file(model, *files, Options(accept=["income"]))
+    assert (scored.rows, scored.counts.infinite_rows) == (600, 1)
+    infinite, outside, empty = scored.warnings
     assert "'age' in 1 row" in infinite
     assert "'age' in 50 rows" in outside
     assert "'income'" in empty

@@ -7,10 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bmaforest import InputError
-from bmaforest.scoring.batch import score_file
+from bmaforest.scoring.batch import Options, score_file
 from bmaforest.scoring.shortlist import Candidates, shortlisted
 from bmaforest.settings.shortlist import ShortlistSettings
-from bmaforest.settings.tables import ReadingSettings
 from made_up import table, trained
 
 FRAME = table().assign(loan=np.resize([100, 400, 9000], 600))
@@ -26,7 +25,7 @@ def model(with_profit):
 def scores(folder, frame=FRAME, with_profit=False, **rule):
     frame.to_csv(folder / "in.csv", index=False)
     files = folder / "in.csv", folder / "out.csv"
-    score_file(model(with_profit), *files, 0, ReadingSettings(), ShortlistSettings(**rule))
+    score_file(model(with_profit), *files, Options(shortlist=ShortlistSettings(**rule)))
     return pd.read_csv(files[1])
 
 

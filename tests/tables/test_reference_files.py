@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from bmaforest import DataWarning, InputError, read_table
-from bmaforest.scoring.batch import score_file
+from bmaforest.scoring.batch import Options, score_file
 from bmaforest.settings import make_settings
 from bmaforest.tables.intake import take_in
 from bmaforest.training.pipeline import train_here
@@ -85,7 +85,8 @@ def test_scoring_files(reference, tmp_path):
     settings = make_settings({"target": "BAD", "paper": paper})
     model = train_here("hmeq", take_in(read_table(files / "hmeq.csv"), settings), settings).model
     counts = score_file(model, files / "hmeq_no_target_blank_rows.csv", out)
-    assert (counts.rows, counts.empty_rows, counts.unseen) == (1013, 4946, {})
-    counts = score_file(model, files / "hmeq_relabelled.csv", out)
+    assert (counts.rows, counts.empty_rows, counts.counts.unseen) == (1013, 4946, {})
+    accepting = Options(accept=["JOB", "REASON"])
+    counts = score_file(model, files / "hmeq_relabelled.csv", out, accepting).counts
     assert counts.unseen
     assert (read_table(out)["_WARN_"] == "U").sum() >= max(counts.unseen.values())

@@ -146,7 +146,7 @@ def _score(model: Contents, table: Table) -> _Chunk:
     encoded, unreadable = _encode(model, table, set(places))
     y, frequency = encode_outcomes(schema, table)
     predicted = model.forest.predict(encoded.x)
-    feed = FeedCheck(model, places.keys() - unreadable.keys())(encoded)
+    feed = FeedCheck.of(model, places.keys() - unreadable.keys())(encoded)
     attributes = model.card.attributes_of(schema, encoded.x) if model.card else None
     flagged = _flagged(model, table.for_user(), encoded.x, predicted[:, -1])
     groups, group_notes = read_groups(model, table)

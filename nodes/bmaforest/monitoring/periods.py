@@ -234,7 +234,7 @@ def compare(
     if not tallies:
         raise InputError("There is nothing to monitor. Give at least one table.")
     check_period_count(len(tallies), settings)
-    feed = FeedCheck(model, range(len(model.schema.inputs)))
+    feed = FeedCheck.of(model, range(len(model.schema.inputs)))
     periods = tuple(
         _judge(model, feed, name, tallies[name], settings.thresholds)
         for name in in_time_order({name: one.mean_day for name, one in tallies.items()}, settings)

@@ -1,49 +1,66 @@
-"""Scoring a table of any length in constant memory, into a file or a database."""
+"""Scoring a table of any length in constant memory, into a file, a folder or a database."""
 
 import os
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from bmaforest.arrays import Floats
 from bmaforest.database_urls import IfExists, is_url
 from bmaforest.errors import InputError
-from bmaforest.scoring.cell_faults import count_faults, describe_faults
-from bmaforest.scoring.feed_checks import FeedCheck, FeedCounts
-from bmaforest.scoring.model import Model
-from bmaforest.scoring.score_table import score_table
+from bmaforest.model.contents import Contents
+from bmaforest.scoring.broken_feeds import accepted_inputs, refuse_broken
+from bmaforest.scoring.chunks import ScoredChunk, Scorer
+from bmaforest.scoring.feed_checks import FeedCounts
 from bmaforest.scoring.shortlist import candidates, shortlisted
 from bmaforest.settings.shortlist import ShortlistSettings
 from bmaforest.settings.tables import ReadingSettings
-from bmaforest.tables.names import Names
-from bmaforest.tables.reading import table_source
+from bmaforest.tables.names import Names, name_key
+from bmaforest.tables.parts import table_parts
+from bmaforest.tables.patterns import is_pattern, tables_at
+from bmaforest.tables.reading import Source, table_source
 from bmaforest.tables.table import Table
-from bmaforest.tables.writing import check_format, to_arrow, write_chunks
+from bmaforest.tables.writing import check_format, folder_of_parts, to_arrow, write_chunks
 
 if TYPE_CHECKING:
     from bmaforest.tables.databases.output import OutputTable
 
-# The encoded matrix has a column for every input of the model, used or not.
-_MOST_ENCODED_CELLS = 4_000_000
+# As the built-in `map`, wherever it runs the calls.
+Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 
 
 @dataclass(frozen=True)
-class ScoreCounts:
-    """unseen: rows with an unseen level, by input. infinite: rows with an infinite value.
-    notes: what reading assumed or left out. warnings: the faults, each with its inputs.
-    """
+class Options:
+    """ids: passed through, beside the model's own. accept: inputs that may look broken."""
 
-    rows: int
-    empty_rows: int
-    unseen: dict[str, int]
-    infinite: int
-    notes: tuple[str, ...]
-    warnings: list[str]
+    reasons: int = 0
+    reading: ReadingSettings = field(default_factory=ReadingSettings)
+    shortlist: ShortlistSettings = field(default_factory=ShortlistSettings)
+    ids: Sequence[str] = ()
+    accept: Sequence[str] = ()
+
+
+@dataclass(eq=False)
+class Scored:
+    """notes: what reading assumed or left out. warnings: the faults, each with its inputs."""
+
+    counts: FeedCounts = field(default_factory=FeedCounts)
+    empty_rows: int = 0
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def rows(self) -> int:
+        return self.counts.rows
+
+    def add(self, other: "Scored") -> None:
+        self.counts.add(other.counts)
+        self.empty_rows += other.empty_rows
+        self.notes = list(dict.fromkeys([*self.notes, *other.notes]))
 
 
 def destination(
@@ -64,68 +81,137 @@ def destination(
     return path
 
 
+def score_file(
+    model: Contents,
+    source: str | os.PathLike[str] | Table,
+    out: "Path | OutputTable",
+    options: Options | None = None,
+) -> Scored:
+    """Write `Model.score` of every row. If anything fails, `out` is left as it was.
+
+    A pattern stands for the rows of all its files, one file after another.
+    """
+    job, scored = _Job(model, options or Options()), Scored()
+    if isinstance(source, Table):
+        files, tables = [], iter([source])
+    else:
+        places = tables_at(str(source)) if is_pattern(str(source)) else [source]
+        sources = [table_source(place, job.options.reading) for place in places]
+        files = [one.file for one in sources]
+        tables = chain.from_iterable(job.read(one, scored) for one in sources)
+    frames = job.scores_of(tables, scored)
+    if isinstance(out, Path):
+        for file in files or [None]:
+            _check_paths(file, out)
+        write_chunks(frames, out)
+        return scored
+    out.check(model.columns_needed)
+    first = next(frames)
+    declared = set(map(name_key, [*model.schema.declared_ids, *job.options.ids]))
+    key = [it for it in job.scorer.model.schema.ids if it in first and name_key(it) in declared]
+    written = out.write(map(to_arrow, chain([first], frames)), key)
+    scored.notes += written
+    return scored
+
+
+def score_parts(
+    model: Contents, source: str, out: "Path | OutputTable", options: Options, mapper: Mapper
+) -> Scored:
+    """Score each file of a Parquet folder or a pattern into a file of the folder `out`."""
+    check_parts(source, out, options)
+    assert isinstance(out, Path)
+    job, scored = _Job(model, options), Scored()
+    accepted_inputs(job.scorer.check, options.accept)
+    parts = table_parts(_paths(source), options.reading)
+    with folder_of_parts(out, len(parts)) as files:
+        work = partial(_score_part, _Job(model, options))
+        for one in mapper(work, list(zip(parts, files, strict=True))):
+            scored.add(one)
+        job.judge(scored)
+    return scored
+
+
+def check_parts(source: str, out: "Path | OutputTable", options: Options) -> None:
+    """Refuse what `score_parts` cannot do, before a cluster is started for it."""
+    if is_url(source) or not isinstance(out, Path):
+        raise InputError(
+            "--dask reads files and writes a folder. For a database leave it out, or score in "
+            "place with bmaforest export."
+        )
+    if options.shortlist.is_given:
+        raise InputError("--best and --budget compare all rows with each other. Leave out --dask.")
+    for path in _paths(source):
+        _check_paths(path, out)
+
+
+def _paths(source: str) -> list[Path]:
+    return tables_at(source) if is_pattern(source) else [Path(source).expanduser()]
+
+
+@dataclass(frozen=True, eq=False)
+class _Job:
+    model: Contents
+    options: Options
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        schema = self.model.schema
+        more = [name for name in self.options.ids if Names(schema.ids).find(name) is None]
+        ids = tuple(dict.fromkeys([*schema.ids, *more]))
+        return Scorer(replace(self.model, schema=replace(schema, ids=ids)))
+
+    def read(self, source: Source, scored: Scored) -> Iterator[Table]:
+        model, cost = self.scorer.model, self.options.shortlist.cost
+        names = [
+            *model.columns_needed,
+            *model.schema.ids,
+            *([cost] if isinstance(cost, str) else []),
+        ]
+        yield from source.stream(model.schema, names)
+        scored.add(Scored(empty_rows=source.empty_rows, notes=source.notes))
+
+    def chunks(self, tables: Iterable[Table], scored: Scored) -> Iterator[ScoredChunk]:
+        for table in tables:
+            for name in self.options.ids:
+                Names(table.frame.columns).require(name, "--id")
+            for piece in self.scorer.pieces(table):
+                chunk = self.scorer(piece, self.options.reasons)
+                scored.counts.add(chunk.counts)
+                yield chunk
+
+    def scores_of(self, tables: Iterable[Table], scored: Scored) -> Iterator[pd.DataFrame]:
+        """A broken feed is refused after the last chunk, and so before anything is kept."""
+        accepted_inputs(self.scorer.check, self.options.accept)
+        chunks = self.chunks(tables, scored)
+        if (rule := self.options.shortlist).is_given:
+            yield from shortlisted((candidates(self.model, one, rule) for one in chunks), rule)
+        else:
+            yield from (chunk.scores for chunk in chunks)
+        self.judge(scored)
+
+    def judge(self, scored: Scored) -> None:
+        refuse_broken(self.scorer.check, scored.counts, self.options.accept, "--accept {}")
+        scored.warnings += self.scorer.warnings(scored.counts)
+
+
+def _score_part(job: _Job, part: tuple[Source, Path]) -> Scored:
+    """It may run twice, if a worker dies: the file is written whole or not at all."""
+    scored, (source, file) = Scored(), part
+    if not file.parent.is_dir():
+        raise InputError(f"A worker cannot see {file.parent.parent}. Write to a shared folder.")
+    chunks = job.chunks(job.read(source, scored), scored)
+    try:
+        write_chunks((chunk.scores for chunk in chunks), file)
+    except InputError as error:
+        raise InputError(f"In the part {source.name}: {error}") from None
+    return scored
+
+
 def _check_paths(source: Path | None, out: Path) -> None:
     if source and source.exists() and out.exists() and out.samefile(source):
         raise InputError(f"The output {out} would replace the input. Give --out another name.")
+    if source and source.resolve() != out.resolve():
+        inner, outer = sorted((source.resolve(), out.resolve()), key=lambda it: -len(it.parts))
+        if inner.is_relative_to(outer):
+            raise InputError(f"One of {out} and {source} lies in the other. Give another --out.")
     check_format(out)
-
-
-def score_file(
-    model: Model,
-    source: str | os.PathLike[str],
-    out: "Path | OutputTable",
-    reasons: int = 0,
-    reading: ReadingSettings | None = None,
-    shortlist: ShortlistSettings | None = None,
-    ids: Sequence[str] = (),
-) -> ScoreCounts:
-    """Write `model.score` of every row of `source`. If anything fails, `out` is left as it was.
-
-    `ids` are passed through, beside the model's own.
-    """
-    table = table_source(source, reading or ReadingSettings())
-    if isinstance(out, Path):
-        _check_paths(table.file, out)
-    else:
-        out.check(model.columns_needed)
-    if more := [name for name in ids if Names(model.schema.ids).find(name) is None]:
-        all_ids = tuple(dict.fromkeys([*model.schema.ids, *more]))
-        model = replace(model, schema=replace(model.schema, ids=all_ids))
-    schema = model.schema
-    rule = shortlist or ShortlistSettings()
-    needed = [*model.columns_needed, *([rule.cost] if isinstance(rule.cost, str) else [])]
-    needed += ids
-    step = max(1, _MOST_ENCODED_CELLS // len(schema.features))
-    unseen: Counter[str] = Counter()
-    infinite: Counter[str] = Counter()
-    feed_check, feed_counts, infinite_rows = FeedCheck(model), FeedCounts(), 0
-
-    def scored() -> Iterator[tuple[pd.DataFrame, Floats, pd.DataFrame]]:
-        nonlocal infinite_rows
-        for chunk in map(Table.for_user, table.stream(schema, [*needed, *schema.ids])):
-            for name in ids:
-                Names(chunk.columns).require(name, "--id")
-            for start in range(0, max(1, len(chunk)), step):
-                frame = chunk.iloc[start : start + step]
-                encoded = model.encoder(frame)
-                unseen_here, infinite_here = count_faults(encoded)
-                unseen.update(unseen_here)
-                infinite.update(infinite_here)
-                infinite_rows += int(encoded.infinite.sum())
-                feed_counts.add((feed := feed_check(encoded)).counts())
-                yield frame, encoded.x, score_table(model, frame, encoded, reasons, feed)
-
-    if rule.is_given:
-        frames = shortlisted((candidates(model, *batch, rule) for batch in scored()), rule)
-    else:
-        frames = (scores for _, _, scores in scored())
-    notes: tuple[str, ...] = ()
-    if isinstance(out, Path):
-        write_chunks(frames, out)
-    else:
-        first = next(frames)
-        key = [name for name in dict.fromkeys([*schema.declared_ids, *ids]) if name in first]
-        notes = out.write(map(to_arrow, chain([first], frames)), key)
-    faults = [*describe_faults(unseen, infinite), *feed_check.describe(feed_counts)]
-    notes = (*table.notes, *notes)
-    return ScoreCounts(feed_counts.rows, table.empty_rows, unseen, infinite_rows, notes, faults)

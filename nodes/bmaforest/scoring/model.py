@@ -2,10 +2,13 @@
 
 import os
 import warnings
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import fields
 from functools import cached_property
-from typing import Literal
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,34 +18,43 @@ from bmaforest.errors import DataWarning, InputError
 from bmaforest.model.contents import Contents
 from bmaforest.model.file_format import read_contents, write_contents
 from bmaforest.model.importance import split_totals
-from bmaforest.scoring.cell_faults import count_faults, describe_faults
+from bmaforest.scoring.broken_feeds import refuse_broken
+from bmaforest.scoring.chunks import Scorer
 from bmaforest.scoring.contributions import contributions, starting_value
-from bmaforest.scoring.feed_checks import FeedCheck, FeedFaults
-from bmaforest.scoring.score_table import score_table
+from bmaforest.scoring.feed_checks import FeedCounts
 from bmaforest.tables.encoder import Encoded, Encoder
 from bmaforest.tables.schema import number_text
+from bmaforest.tables.table import Table
+
+# A DataFrame of pandas or of polars. Its columns are matched by name.
+Frame: TypeAlias = pd.DataFrame | Any
 
 
 class Model(Contents):
     """A trained forest with its schema. Get one from `load`, or from an estimator's `model_`."""
 
-    def score(self, frame: pd.DataFrame, reasons: int = 0) -> pd.DataFrame:
+    def score(
+        self, frame: Frame, reasons: int = 0, *, accept: Collection[str] = ()
+    ) -> pd.DataFrame:
         """One row of scores for each row of `frame`, with names after Enterprise Miner's.
 
         `reasons` adds that many for each row: what pushed it most toward the event, or upward.
-        Unseen levels and infinite values score as missing. They are counted in a DataWarning, as
-        are the signs of a broken feed.
+        An input that is clearly broken in most rows is an InputError, unless `accept` names it.
+        Lesser faults, such as a few unseen levels, are counted in a DataWarning.
         """
-        encoded, feed = self._checked(frame)
-        return score_table(self, frame, encoded, reasons, feed)
+        chunk = self.scorer(Table.of(frame), reasons)
+        accepted = [accept] if isinstance(accept, str) else accept
+        refuse_broken(self.scorer.check, chunk.counts, accepted, "accept=[{!r}]")
+        self._warn(chunk.counts, stacklevel=3)
+        return chunk.scores
 
-    def predict(self, frame: pd.DataFrame) -> np.ndarray:
+    def predict(self, frame: Frame) -> np.ndarray:
         """The most probable of `classes_`, or the predicted value. `score` gives decisions."""
         if self.schema.target.classes:
             return self.classes_[self.predict_proba(frame).argmax(axis=1)]
         return self.forest.predict(self._encoded(frame).x)[:, 0]
 
-    def predict_proba(self, frame: pd.DataFrame) -> Floats:
+    def predict_proba(self, frame: Frame) -> Floats:
         """(rows, classes), in the order of `classes_`."""
         if not self.schema.target.classes:
             raise InputError("This model predicts a quantity, not classes. Use predict.")
@@ -64,16 +76,14 @@ class Model(Contents):
         importance = split_totals(self.forest, self.schema).importance
         return importance / (importance.sum() or 1.0)
 
-    def contributions(
-        self, frame: pd.DataFrame, method: Literal["path", "shap"] = "path"
-    ) -> pd.DataFrame:
+    def contributions(self, frame: Frame, method: Literal["path", "shap"] = "path") -> pd.DataFrame:
         """Each input's part in each row's score; with `_BASE_` a row adds up to the score.
 
         "path" is the path attribution behind a forest's reasons, and "shap" is exact TreeSHAP.
         """
         if method not in ("path", "shap"):
             raise InputError(f"The method is 'path' or 'shap', not {method!r:.40}.")
-        encoded = self._encoded(frame)
+        encoded = self._encoded(table := Table.of(frame))
         if method == "shap":
             # Imported here, since it needs numba and scoring does not.
             from bmaforest.scoring.tree_shap import shap_values
@@ -82,31 +92,32 @@ class Model(Contents):
         else:
             parts = contributions(self.forest, self.schema, encoded.x)
             base = starting_value(self.forest)[-1]
-        return pd.DataFrame(parts, frame.index, self.feature_names_in_.tolist()).assign(_BASE_=base)
+        return pd.DataFrame(parts, table.frame.index, self.feature_names_in_.tolist()).assign(
+            _BASE_=base
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, atomically."""
         write_contents(self, path)
 
     @cached_property
+    def scorer(self) -> Scorer:
+        return Scorer(self)
+
+    @property
     def encoder(self) -> Encoder:
         """Turns a frame into the matrix that `forest` reads. It needs only the inputs in use."""
-        return Encoder(self.schema, self.inputs_needed)
+        return self.scorer.encoder
 
-    @cached_property
-    def feed_check(self) -> FeedCheck:
-        return FeedCheck(self)
+    def _encoded(self, frame: Frame) -> Encoded:
+        (table := Table.of(frame)).refuse_short_lines()
+        encoded = self.encoder(table)
+        self._warn(self.scorer.check(encoded).counts(), stacklevel=4)
+        return encoded
 
-    def _checked(self, frame: pd.DataFrame) -> tuple[Encoded, FeedFaults]:
-        encoded = self.encoder(frame)
-        feed = self.feed_check(encoded)
-        faults = describe_faults(*count_faults(encoded)) + self.feed_check.describe(feed.counts())
-        if faults:
-            warnings.warn(" ".join(faults), DataWarning, stacklevel=3)
-        return encoded, feed
-
-    def _encoded(self, frame: pd.DataFrame) -> Encoded:
-        return self._checked(frame)[0]
+    def _warn(self, counts: FeedCounts, stacklevel: int) -> None:
+        if faults := self.scorer.warnings(counts):
+            warnings.warn(" ".join(faults), DataWarning, stacklevel=stacklevel)
 
     def __repr__(self) -> str:
         return (
@@ -126,6 +137,14 @@ def _typed(classes: tuple[str, ...]) -> np.ndarray:
 
 
 def load(path: str | os.PathLike[str]) -> Model:
-    """Open a `model.bmaf` file."""
-    stored = read_contents(path)
-    return Model(*(getattr(stored, part.name) for part in fields(stored)))
+    """Open a `model.bmaf` file, or a model in MLflow by its URI.
+
+    The URIs are `runs:/ID`, `models:/NAME@ALIAS` and `models:/NAME/VERSION`. They are looked up in
+    MLFLOW_TRACKING_URI, or else in ./mlruns. The code that was logged with a model is never run.
+    """
+    if (uri := os.fspath(path)).startswith(("runs:/", "models:/")):
+        # Found by name, since the library itself needs neither MLflow nor the flows.
+        fetched: Model = import_module("bmaforest_flows.tracking.model_uris").fetch_model(uri)
+        return fetched
+    stored = read_contents(Path(path).expanduser())
+    return Model(**{part.name: getattr(stored, part.name) for part in fields(stored)})

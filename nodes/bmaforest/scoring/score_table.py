@@ -46,7 +46,7 @@ def score_table(
         scores[columns.class_column(target)] = chosen
         scores[columns.EVENT_PROBABILITY] = predicted[:, -1]
         scores[columns.CLASSIFICATION] = chosen
-    scores[columns.WARNING] = _warnings(frame, encoded, feed or FeedCheck(model)(encoded))
+    scores[columns.WARNING] = _warnings(frame, encoded, feed or FeedCheck.of(model)(encoded))
     if model.posterior is not None and not target.classes:
         limits = model.posterior.interval(model.forest, x, columns.INTERVAL_LEVEL, new_row=True)
         scores.update(zip(columns.interval_columns(target), limits.T, strict=True))

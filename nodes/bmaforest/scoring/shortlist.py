@@ -13,6 +13,7 @@ from bmaforest.errors import InputError
 from bmaforest.model.contents import Contents
 from bmaforest.scoring import columns
 from bmaforest.scoring.amounts import amounts_of, read_amount
+from bmaforest.scoring.chunks import ScoredChunk
 from bmaforest.settings.shortlist import ShortlistSettings
 from bmaforest.tables.names import quoted, row_name
 from bmaforest.tables.schema import Input
@@ -27,9 +28,8 @@ class Candidates:
     cost: Floats
 
 
-def candidates(
-    model: Contents, frame: pd.DataFrame, x: Floats, scores: pd.DataFrame, rule: ShortlistSettings
-) -> Candidates:
+def candidates(model: Contents, chunk: ScoredChunk, rule: ShortlistSettings) -> Candidates:
+    scores, frame, x = chunk.scores, chunk.table.for_user(), chunk.encoded.x
     score = scores[columns.prediction_columns(model.schema.target)[-1]].to_numpy()
     sign, cost = -1 if rule.lowest else 1, _costs(model, frame, rule)
     if model.decisions is None or model.decisions.profit is None:

@@ -20,22 +20,23 @@ def find_tables(places: Sequence[str]) -> dict[str, Path]:
     """Each file once, in the order given, under the shortest kind of name that tells all apart."""
     by_identity: dict[str, Path] = {}
     for place in places:
-        for path in _expand(place):
+        for path in tables_at(place):
             by_identity.setdefault(os.path.abspath(path), path)  # noqa: PTH100
     paths = list(by_identity.values())
-    for names in ([_bare(path).stem for path in paths], [path.name for path in paths]):
+    for names in ([table_name(path) for path in paths], [path.name for path in paths]):
         if len(set(names)) == len(paths):
             return dict(zip(names, paths, strict=True))
     folder = os.path.commonpath(list(by_identity))
     return {os.path.relpath(whole, folder): path for whole, path in by_identity.items()}
 
 
-def latest_table(pattern: str, out: str) -> tuple[str, str]:
-    """A pattern's last table by name, and `out` with that name in place of its *."""
-    if is_url(pattern) or "*" not in pattern or Path(pattern).expanduser().exists():
-        return pattern, out
-    latest = _expand(pattern)[-1]
-    return str(latest), out if is_url(out) else out.replace("*", _bare(latest).stem)
+def is_pattern(place: str) -> bool:
+    return not is_url(place) and "*" in place and not Path(place).expanduser().exists()
+
+
+def table_name(path: Path) -> str:
+    """Without its folder and its endings: may of data/may.csv.gz."""
+    return _bare(path).stem
 
 
 def naturally_sorted(names: Iterable[str]) -> list[str]:
@@ -43,7 +44,7 @@ def naturally_sorted(names: Iterable[str]) -> list[str]:
     return sorted(names, key=lambda name: re.sub("[0-9]+", lambda n: n[0].zfill(30), name))
 
 
-def _expand(place: str) -> list[Path]:
+def tables_at(place: str) -> list[Path]:
     if not place:
         raise InputError("A file's name is empty. Name a file, a folder or a pattern.")
     path = os.path.expanduser(place)  # noqa: PTH111

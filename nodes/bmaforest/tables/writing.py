@@ -1,10 +1,13 @@
-"""Writing a table in chunks, as CSV or Parquet."""
+"""Writing a table in chunks, as CSV or Parquet, or as a folder of such parts."""
 
 import gzip
 import re
+import shutil
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import Any
 
 import pandas as pd
@@ -13,8 +16,10 @@ import pyarrow.compute as pc
 
 from bmaforest.atomic_files import replacing
 from bmaforest.errors import InputError
+from bmaforest.tables.names import listed
 
 _PARQUET = (".parquet", ".pq")
+_PART = re.compile(r"scores-[0-9]+\.(?:parquet|csv|csv\.gz)")
 # Endings that promise no other format. A date, as in scores.2024, is none.
 _TEXT = re.compile(r"|\.(?:csv|txt|dat|out|tmp|[0-9_-]+)")
 # A spreadsheet would run text that starts like this, unless it is a number or a lone sign.
@@ -35,7 +40,53 @@ def write_chunks(frames: Iterable[pd.DataFrame], path: Path) -> None:
     with replacing(path) as scratch:
         opener = gzip.open if path.suffix.lower() == ".gz" else open
         with opener(scratch, "wb") as stream:
-            write(map(to_arrow, frames), stream)
+            write(_alike(map(to_arrow, frames)), stream)
+
+
+@contextmanager
+def folder_of_parts(path: Path, count: int) -> Iterator[list[Path]]:
+    """Yield the files to write. Their folder becomes `path` only if all are there at the end.
+
+    They are Parquet, unless the folder's name ends as a CSV file's does.
+    """
+    name, final = path.name.lower(), path.resolve()
+    ending = next((it for it in (".csv", ".csv.gz") if name.endswith(it)), ".parquet")
+    if final.exists() and not (final.is_dir() and all(map(_is_part, final.iterdir()))):
+        raise InputError(f"{path} exists, and is not a folder of scores. Give --out another name.")
+    try:
+        final.parent.mkdir(parents=True, exist_ok=True)
+        scratch = Path(mkdtemp(prefix=".", suffix=".partial", dir=final.parent))
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+    try:
+        # Workers may run under other accounts, so it is as open as the folder around it.
+        shutil.copymode(final.parent, scratch)
+        (new := scratch / "new").mkdir()
+        shutil.copymode(final if final.exists() else new, new)
+        digits = max(5, len(str(count)))
+        files = [new / f"scores-{number:0{digits}}{ending}" for number in range(count)]
+        yield files
+        if not all(file.is_file() for file in files):
+            raise InputError(f"Not every part reached {final.parent}. Write to a shared folder.")
+        for left_over in set(new.iterdir()) - set(files):
+            left_over.unlink()
+        _swap(new, final, scratch / "earlier")
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _is_part(path: Path) -> bool:
+    return bool(_PART.fullmatch(path.name)) and path.is_file()
+
+
+def _swap(new: Path, final: Path, aside: Path) -> None:
+    try:
+        if final.exists():
+            final.rename(aside)
+        new.rename(final)
+    finally:
+        if aside.exists() and not final.exists():
+            aside.rename(final)
 
 
 def to_arrow(frame: pd.DataFrame) -> pa.Table:
@@ -46,6 +97,15 @@ def to_arrow(frame: pd.DataFrame) -> pa.Table:
         for column in table.columns
     ]
     return pa.table(columns, names=table.column_names)
+
+
+def _alike(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    names = None
+    for table in tables:
+        if (names := names or table.column_names) != table.column_names:
+            differing = listed(sorted(set(names) ^ set(table.column_names)))
+            raise InputError(f"Only some of the files have {differing}. Score them one by one.")
+        yield table
 
 
 def _write_parquet(tables: Iterator[pa.Table], stream: Any) -> None:

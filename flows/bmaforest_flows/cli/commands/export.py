@@ -71,10 +71,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from bmaforest_flows.pipeline.model_source import load_model
+    from bmaforest.scoring.model import load
 
     _check_flags(arguments)
-    model = load_model(arguments.model)
+    model = load(arguments.model)
     request = Request(
         DEFAULT_TABLE if arguments.table is None else arguments.table,
         arguments.dialect or _dialect_of(arguments.verify),

@@ -32,12 +32,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from bmaforest.scoring.model import load
     from bmaforest_flows.cli.launch import launching
-    from bmaforest_flows.pipeline.model_source import load_model
 
     settings = flags.group_from(arguments, MonitoringSettings)
     check_out(arguments.out)
-    model = load_model(arguments.model)
+    model = load(arguments.model)
 
     from bmaforest.monitoring.files import monitor_files
 

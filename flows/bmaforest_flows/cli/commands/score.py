@@ -3,6 +3,8 @@
 import argparse
 import sys
 import warnings
+from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import get_args
 
@@ -22,7 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=flags.path_or_url,
         required=True,
         metavar="FILE",
-        help="A .csv, .csv.gz or .parquet file, or a database's URL.",
+        help="A .csv, .csv.gz or .parquet file, or a database's URL. A * stands for the name of "
+        "the file that is scored.",
     )
     flags.add_id_flag(parser)
     parser.add_argument(
@@ -32,6 +35,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="K",
         help="Add the K strongest reasons for each row.",
     )
+    parser.add_argument(
+        "--accept",
+        action="append",
+        default=[],
+        metavar="COL",
+        help="Score although this input looks broken in most rows. May be repeated.",
+    )
+    cluster = parser.add_argument_group(
+        "scoring on Dask",
+        "Each file of a Parquet folder or a pattern is scored into a file of the folder --out.",
+    )
+    flags.add_setting_flags(cluster, "execution.dask", "execution.workers")
     writing = parser.add_argument_group("writing to a database")
     writing.add_argument("--out-table", metavar="NAME", help="The table for the scores.")
     writing.add_argument(
@@ -46,17 +61,37 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from bmaforest.scoring.batch import destination, score_file
-    from bmaforest_flows.pipeline.model_source import load_model
+    from bmaforest.scoring.batch import Options, destination
+    from bmaforest.scoring.model import load
+    from bmaforest.scoring.rounds import plan_round
+    from bmaforest_flows.pipeline.scoring import each_in_turn, table_scorer
 
-    reading = flags.settings_from(arguments).reading
-    rule = flags.group_from(arguments, ShortlistSettings)
-    out = destination(arguments.out, arguments.out_table, arguments.if_exists, arguments.model)
-    model = load_model(arguments.model)
-    counts = score_file(model, arguments.file, out, arguments.reasons, reading, rule, arguments.id)
-    stream = sys.stderr if isinstance(out, Path) and is_stdout(out) else sys.stdout
-    for line in (*counts.notes, f"Scored {counted(counts.rows, 'row')} into {out}."):
-        print(printable(line), file=stream)
-    for sentence in counts.warnings:
-        advice = " _WARN_ marks the rows." if "scored as missing" in sentence else ""
-        warnings.warn(f"{sentence}{advice}", DataWarning, stacklevel=1)
+    settings, rule = flags.settings_from(arguments), flags.group_from(arguments, ShortlistSettings)
+    options = Options(arguments.reasons, settings.reading, rule, arguments.id, arguments.accept)
+    source, out = (it if isinstance(it, str) else str(it) for it in (arguments.file, arguments.out))
+    place_of = partial(
+        destination, table=arguments.out_table, if_exists=arguments.if_exists, model=arguments.model
+    )
+    place_of(out)
+    planned = plan_round(source, out)
+
+    def score_one(table: str, out: str) -> int:
+        scored = scorer(table, place := place_of(out))
+        stream = sys.stderr if isinstance(place, Path) and is_stdout(place) else sys.stdout
+        for line in (*scored.notes, f"Scored {counted(scored.rows, 'row')} into {place}."):
+            print(printable(line), file=stream)
+        _warn(scored.warnings)
+        if scored.counts.unseen or scored.counts.infinite:
+            print("_WARN_ marks the rows.", file=sys.stderr)
+        return scored.rows
+
+    _warn(planned.warnings)
+    if planned.done:
+        print(f"Scored before, and left as they are: {counted(planned.done, 'file')}.")
+    with table_scorer(load(arguments.model), options, settings.execution) as scorer:
+        each_in_turn(planned.due, score_one)
+
+
+def _warn(sentences: Iterable[str]) -> None:
+    for sentence in sentences:
+        warnings.warn(sentence, DataWarning, stacklevel=1)

@@ -64,8 +64,12 @@ _FORMATS: dict[bytes, Format] = {
 
 
 class FileSource:
-    def __init__(self, path: str | os.PathLike[str], reading: ReadingSettings) -> None:
-        self._path, self._reading = path, reading
+    """`root` is the folder of Parquet files of which this is one, if it is read alone."""
+
+    def __init__(
+        self, path: str | os.PathLike[str], reading: ReadingSettings, root: Path | None = None
+    ) -> None:
+        self._path, self._reading, self._root = path, reading, root
         self.file: Path | None = Path(path).expanduser()
         self.name, self.place = Path(path).name, str(Path(path).expanduser().absolute())
         self.notes: list[str] = []
@@ -149,11 +153,11 @@ class FileSource:
             with files[0].open("rb") as stream:
                 start = stream.read(64)
             form = next(form for mark, form in _FORMATS.items() if re.match(mark, start, re.S))
-        if form is None or (path.is_dir() and form is not parquet_rows):
+        if form is None or ((path.is_dir() or self._root) and form is not parquet_rows):
             raise InputError("It is a pipe, or a folder that is not of Parquet files. Name a file.")
         if self._reading.sheet is not None and form not in (sheet_rows, _zipped_rows):
             raise InputError("It is not a workbook, so it has no sheets. Remove --sheet.")
-        return form
+        return partial(parquet_rows, root=self._root) if self._root else form
 
 
 def _stamps(path: Path) -> list[tuple[int, int]]:

@@ -27,7 +27,10 @@ def files_in(path: Path) -> list[Path]:
     return shown if path.is_dir() else [path]
 
 
-def parquet_rows(path: Path, reading: ReadingSettings, whole: bool) -> Iterator[TypedRows]:
+def parquet_rows(
+    path: Path, reading: ReadingSettings, whole: bool, root: Path | None = None
+) -> Iterator[TypedRows]:
+    """`root` is the folder of which `path` is one part. The folders between may name columns."""
     files = files_in(path)
     try:
         about = list(map(parquet.read_metadata, files))
@@ -37,7 +40,8 @@ def parquet_rows(path: Path, reading: ReadingSettings, whole: bool) -> Iterator[
         groups = (part.row_group(at) for part in about for at in range(part.num_row_groups))
         limits.check_unpacked(sum(group.total_byte_size for group in groups), packed, whole=whole)
         for file in files:
-            keys = [part.split("=", 1) for part in file.relative_to(path).parts[:-1] if "=" in part]
+            folders = file.relative_to(root or path).parts[:-1]
+            keys = [part.split("=", 1) for part in folders if "=" in part]
             for table in _tables(file, 2048 if whole else rows):
                 for name, value in keys:
                     cell = pa.scalar(unquote(value).replace(_NULL_PARTITION, ""))
