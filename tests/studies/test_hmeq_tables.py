@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,9 +7,10 @@ from scipy.stats import ttest_rel
 
 from bmaforest import read_table
 from bmaforest.datasets import simulate_loans
+from bmaforest.settings import make_settings
 from bmaforest.studies.hmeq import paper_settings
 from bmaforest.studies.hmeq.repeats import Draw, spread, start_repeats
-from bmaforest.studies.hmeq.tables import paper_tables
+from bmaforest.studies.hmeq.tables import paper_tables, tables_section, why_weighting_mattered
 from bmaforest.tables.intake import take_in
 from bmaforest.training.pipeline import local_runner, train_here
 from bmaforest.training.summary import tree_rows
@@ -33,6 +36,30 @@ def test_six_tables_set_our_figures_beside_the_published_ones(run):
     assert weight == pytest.approx(1.002**-sbc / (1.002**-sbc).sum(), abs=1e-3)
     ours = f"{100 * run.scoring.metrics['sbc']['all']['auc']:.2f}"
     assert tables[5].rows[1][:3] == ["sbc", ours, "89.35"]
+
+
+def test_the_tables_name_each_tree_s_variables_in_their_own_order(run):
+    names = [", ".join(row["split_variables"]) for row in tree_rows(run)]
+    tables = paper_tables(run)
+    assert [row[-1] for row in tables[0].rows] == names
+    assert tables[2].rows[0][-1] == names[run.fit.forest.weights.argmax()]
+    page = tables_section(tables, "A <finding>.")
+    assert all(f"Table {number}." in page for number in range(1, 7))
+    assert "A &lt;finding&gt;." in page
+
+
+@pytest.mark.parametrize(
+    ("variables", "words"),
+    [
+        ([["DEBTINC", "DELINQ"], ["YOJ"], ["JOB"]], "helped .* unequal .* is in 1 of the 3 trees"),
+        ([["DEBTINC"]] * 3, "did not help .* equally well.* is in 3 of the 3 trees"),
+    ],
+)
+def test_one_sentence_says_why_weighting_helped_or_did_not(variables, words):
+    paper = {"variables": variables, "max_hidden": 2, "prune_on": "squared-error"}
+    settings = make_settings(paper_settings().model_dump(), {"trees": 3, "paper": paper})
+    run = train_here("loans", take_in(simulate_loans(3000), settings), settings)
+    assert re.search(words, why_weighting_mattered(run))
 
 
 def test_repeats_start_at_the_runs_own_seed_and_add_unseen_rows(run):

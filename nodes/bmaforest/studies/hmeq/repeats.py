@@ -12,13 +12,11 @@ from bmaforest.arrays import Floats
 from bmaforest.diagram.wiring import Pending, Runner, batches, worker_count
 from bmaforest.settings import Settings, make_settings
 from bmaforest.studies.hmeq import published
-from bmaforest.studies.hmeq.tables import MEASURES, Table
+from bmaforest.studies.hmeq.tables import MEASURES, STRONGEST_INPUT, Table
 from bmaforest.tables.intake import take_in
 from bmaforest.training.pipeline import train_here
 from bmaforest.training.summary import tree_rows
 
-# HMEQ's dominant input: a tree without it is far weaker than one with it.
-STRONGEST_INPUT = "DEBTINC"
 UNSEEN_SHARE = 0.2
 
 
