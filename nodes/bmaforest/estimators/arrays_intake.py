@@ -37,7 +37,7 @@ def take_in_arrays(
         inputs, y, weight = inputs[kept], y[kept], weight[kept]
     if 0 in inputs.shape:
         raise InputError("There is nothing to learn from: give a column and a row of weight > 0.")
-    table = type_table(inputs, settings.reading)
+    table = type_table(inputs, settings.reading, settings.columns)
     positions = range(inputs.shape[1])
     vouched_for = [table.names.require(name, "keep") for name in settings.keep]
     declared = Declared(dict.fromkeys(vouched_for, "input"), column_settings(table.names, settings))

@@ -25,7 +25,7 @@ def log_odds_of(plan: Plan, card: Card, total: str, write: Arithmetic) -> str:
     at = int(np.argmax(most))
     tree = forest.trees[at]
     step = forest.weights[at] * np.abs(tree.value[tree.is_leaf]).max() / max(most[at], 1)
-    return f"{total} * {write.number(-float(step))}"
+    return f"{total} * {write.number(card.scaling.sign * float(step))}"
 
 
 def points_lost(

@@ -15,26 +15,50 @@ SEVERAL_ATTRIBUTES = -2
 
 @dataclass(frozen=True)
 class Scaling:
-    """`base_points` stand for `base_odds` non-events to one event. More points, less risk."""
+    """`base_points` stand for `base_odds` good outcomes to one bad. More points are better.
+
+    favours_event: the event is the good outcome, as a response is and a default is not.
+    """
 
     base_points: float
     base_odds: float
     points_to_double: float
+    favours_event: bool = False
 
     @property
-    def log_odds_per_point(self) -> float:
-        return math.log(2) / self.points_to_double
+    def sign(self) -> int:
+        """Which way the event's probability moves as points rise."""
+        return 1 if self.favours_event else -1
+
+    @property
+    def slope(self) -> float:
+        """What a point adds to the event's log-odds."""
+        return self.sign * math.log(2) / self.points_to_double
+
+    @property
+    def odds_words(self) -> str:
+        """As in "the odds against the event"."""
+        return "in favour of" if self.favours_event else "against"
 
     def log_odds(self, points: Floats | Integers | float) -> Floats:
         """The event's log-odds at these totals."""
-        return np.subtract(self.base_points, points) * self.log_odds_per_point - math.log(
-            self.base_odds
-        )
+        at_base = self.sign * math.log(self.base_odds)
+        return np.subtract(points, self.base_points) * self.slope + at_base
 
     def points(self, log_odds: Floats | float) -> Floats:
         """The totals, unrounded, at which the event has these log-odds."""
-        above_base = np.add(log_odds, math.log(self.base_odds))
-        return self.base_points - above_base / self.log_odds_per_point
+        at_base = self.sign * math.log(self.base_odds)
+        return self.base_points + np.subtract(log_odds, at_base) / self.slope
+
+    def cutoff(self, pass_points: float) -> float:
+        """The event's probability midway between these whole points and the next fewer."""
+        return float(np.exp(-np.logaddexp(0, -self.log_odds(pass_points - 0.5))))
+
+    def passing_points(self, cutoff: float) -> int:
+        """The lowest score on the favourable side. A probability at the cut-off is flagged."""
+        cutoff = min(max(cutoff, 1e-300), 1 - 1e-16)
+        points = round(float(self.points(math.log(cutoff) - math.log1p(-cutoff))), 6)
+        return math.ceil(points) if self.favours_event else math.floor(points) + 1
 
 
 @dataclass(frozen=True)
@@ -51,7 +75,7 @@ class Bin:
 
     range: for an input without levels. It never holds a special code.
     levels: for an input with levels, ordinal or not: their codes, as in `Input`.
-    missing: also stands for unseen levels and infinities.
+    missing: also stands for infinities, and for unseen levels unless the input `has_others`.
     """
 
     range: Range | None = None
@@ -61,12 +85,21 @@ class Bin:
 
 
 @dataclass(frozen=True)
+class SetByHand:
+    """Why a row's points are not those that were fitted."""
+
+    fitted_points: int
+    reason: str
+
+
+@dataclass(frozen=True)
 class Attribute:
     """One row of the card. It holds the rows that lie in all its bins, one for each input.
 
     rows, events: in training, by weight.
     share, event_rate: of the population, so corrected for a prior. Without rows there is no rate.
-    woe: weight of evidence, ln(share of all non-events / share of all events).
+    woe: weight of evidence, ln(share of all good outcomes / share of all bad).
+    is_neutral: it was too thin for points of its own, and has its characteristic's mean.
     """
 
     bins: tuple[Bin, ...]
@@ -77,6 +110,8 @@ class Attribute:
     share: float
     event_rate: float | None
     woe: float
+    is_neutral: bool = False
+    override: SetByHand | None = None
 
 
 @dataclass(frozen=True)
@@ -155,7 +190,7 @@ class Characteristic:
         events = np.array([attribute.events for attribute in self.attributes])
         others = np.array([attribute.rows for attribute in self.attributes]) - events
         woe = np.array([attribute.woe for attribute in self.attributes])
-        return float((others / others.sum() - events / events.sum()) @ woe)
+        return abs(float((others / others.sum() - events / events.sum()) @ woe))
 
     def slots(self, schema: Schema) -> list[Slots]:
         """For each input."""

@@ -22,15 +22,24 @@ def card_forest(
     card: Card, schema: Schema, x: Floats, weight: Floats, prior_factors: tuple[float, ...] = ()
 ) -> Forest:
     """The forest before any prior correction. Its nodes count the given training rows."""
-    step, trees = _exact_step(card), []
+    step, trees, scaling = _exact_step(card), [], card.scaling
     for characteristic in card.characteristics:
         tree, attribute = _tree(characteristic, schema)
         in_leaves = np.bincount(tree.leaves(x), weight, len(attribute)).astype(np.float64)
-        value = -step * characteristic.points[attribute, np.newaxis].astype(np.float64)
+        value = step * characteristic.points[attribute, np.newaxis].astype(np.float64)
         trees.append(replace(tree, count=tree.sum_upward(in_leaves)).with_leaf_values(value))
-    bias = step * card.scaling.base_points - math.log(card.scaling.base_odds)
+    bias = scaling.sign * math.log(scaling.base_odds) - step * scaling.base_points
     bias -= _prior_shift(prior_factors)
     return Forest(tuple(trees), np.ones(len(trees)), np.array([bias]), Link("log-odds"))
+
+
+def with_points_of(forest: Forest, card: Card, schema: Schema) -> Forest:
+    """The forest of a card with the same bins and scaling, given this card's points."""
+    step, trees = _exact_step(card), []
+    for tree, characteristic in zip(forest.trees, card.characteristics, strict=True):
+        points = characteristic.points[_tree(characteristic, schema)[1], np.newaxis]
+        trees.append(tree.with_leaf_values(step * points.astype(np.float64)))
+    return replace(forest, trees=tuple(trees))
 
 
 def check_card(card: Card, schema: Schema, forest: Forest) -> None:
@@ -54,7 +63,7 @@ def check_card(card: Card, schema: Schema, forest: Forest) -> None:
     for one, tree, weight in zip(card.characteristics, forest.trees, forest.weights, strict=True):
         if not _is_sound(one, schema):
             raise InputError(f"the attributes of {one.name!r:.80} are wrong")
-        if not _agrees(one, schema, tree, -weight / scaling.log_odds_per_point):
+        if not _agrees(one, schema, tree, weight / scaling.slope):
             raise InputError(f"the points of {one.name!r:.80} do not match its tree")
 
 
@@ -69,7 +78,7 @@ def _exact_step(card: Card) -> float:
     """
     largest = sum(int(np.abs(one.points).max()) for one in card.characteristics)
     bits = 53 - largest.bit_length()
-    fraction, exponent = math.frexp(card.scaling.log_odds_per_point)
+    fraction, exponent = math.frexp(card.scaling.slope)
     return math.ldexp(round(math.ldexp(fraction, bits)), exponent - bits)
 
 

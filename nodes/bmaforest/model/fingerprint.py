@@ -42,6 +42,8 @@ def _named_parts(model: "Contents") -> dict[str, Any]:
     """Where to list a new part that decides scores. One that is None or empty does not count."""
     return {
         "grades": model.grades,
+        "has_others": tuple(it.name for it in model.schema.inputs if it.has_others),
+        "code_words": tuple(it.code_words for it in model.schema.inputs if it.code_words),
     }
 
 

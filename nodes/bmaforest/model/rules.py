@@ -69,25 +69,25 @@ def _words(schema: Schema, feature: Feature, region: _Region) -> str:
     column = schema.inputs[feature.source]
     if feature.special_code is not None:
         verb = "is" if region.low >= 0 else "is not"
-        return f"{column.name} {verb} {number_text(feature.special_code)}"
+        return f"{column.name} {verb} {column.code_text(feature.special_code)}"
     if feature.is_band:
         # A band is never missing.
         return _range(Input(feature.name, "interval", "number"), region) or f"any {feature.name}"
     # The input's own feature is missing at a special code, unless a value stands in for that.
-    stand_ins = dict(column.stand_ins)
+    stand_ins, words = dict(column.stand_ins), dict(column.code_words).values()
     held: list[str] = []
     barred: list[str] = []
     for code in column.special_codes:
         is_held = region.holds(stand_ins[code]) if code in stand_ins else region.missing
         # A reader would take a code that lies in the range to belong to it.
-        if is_held or (region.holds(code) and not column.levels):
-            (held if is_held else barred).append(number_text(code))
+        if is_held or (region.holds(code) and not column.levels and code not in words):
+            (held if is_held else barred).append(column.code_text(code))
     also = ["missing", *held] if region.missing else held
     present = _levels(column, region) if column.levels else _range(column, region)
     if present is None:
         return f"{column.name} is {' or '.join(also or ['impossible'])}"
     if not present:
-        others = [number_text(code) for code in column.special_codes]
+        others = [column.code_text(code) for code in column.special_codes]
         absent = [word for word in ("missing", *others) if word not in also]
         return f"{column.name} is {'not ' + ' or '.join(absent) if absent else 'anything'}"
     return " or ".join([f"{present} except {', '.join(barred)}" if barred else present, *also])

@@ -73,7 +73,10 @@ class Encoder:
         unseen_by_input = {}
         for at in self._coders:
             unseen_by_input[self._inputs[at].name] = rows = values[:, at] == UNSEEN
-            values[rows, at] = np.nan
+            column = self._inputs[at]
+            # A band's table keeps the place after its levels for any other.
+            has_place = column.has_others and column.is_banded
+            values[rows, at] = column.level_count if has_place else column.unlisted_code
             unseen |= rows
         x, infinite = self._features(values), np.asarray(is_infinite.any(axis=1))
         return Encoded(x, unseen, infinite, unseen_by_input, infinite_by_input)
@@ -120,7 +123,8 @@ class Encoder:
         if (column := self._inputs[at]).storage == "time":
             return rules.cell_seconds
         takes = {"takes_percent": column.takes_percent, "takes_letters": column.level == "interval"}
-        return partial(rules.cell_number, decimal=decimal, **takes)
+        number = partial(rules.cell_number, decimal=decimal, **takes)
+        return rules.with_code_words(number, dict(column.code_words))
 
     def _by_cell(self, frame: pd.DataFrame, positions: list[int], facts: FileFacts) -> Floats:
         decimal = facts.decimal or self._schema.decimal

@@ -14,6 +14,8 @@ from bmaforest.statistics.single_precision import tolerant_cut
 MAX_OWN_LEVELS = 253
 # With more levels than this, an input also gets a feature for its level's band.
 MANY_LEVELS = 64
+# How the settings name the levels that have no code of their own.
+RARE_LEVELS = "(rare levels)"
 
 Task = Literal["binary", "multiclass", "regression"]
 Storage = Literal["number", "text", "date", "time"]
@@ -65,6 +67,10 @@ class Input:
     best_codes, worst_codes: the special codes that must get the lowest or the highest prediction.
     stand_ins: if it is monotone, each such code with the value that encodes it in place of NaN.
     is_banded: it has a second feature, which tells every level apart, the pooled ones too.
+    has_others: every level that is not listed, rare or unseen, is encoded as a pooled one.
+    unlisted_share: of the training rows, those whose level is not listed.
+    code_words: the special codes that are words, each with the number that it is read as.
+    is_whole: training had only whole numbers, so its ranges are named by those that they hold.
     bare_na_is_level: the unquoted NA of a file from R is its level NA, and not missing.
     """
 
@@ -87,6 +93,10 @@ class Input:
     worst_codes: tuple[float, ...] = field(default=(), repr=False)
     stand_ins: tuple[tuple[float, float], ...] = field(default=(), repr=False)
     is_banded: bool = field(default=False, repr=False)
+    has_others: bool = field(default=False, repr=False)
+    unlisted_share: float = field(default=0.0, repr=False)
+    code_words: tuple[tuple[str, float], ...] = field(default=(), repr=False)
+    is_whole: bool = field(default=False, repr=False)
     bare_na_is_level: bool = field(default=False, repr=False)
 
     @property
@@ -95,7 +105,16 @@ class Input:
 
     @property
     def code_count(self) -> int:
-        return len(self.levels) + bool(self.pooled)
+        return len(self.levels) + bool(self.pooled or self.has_others)
+
+    @property
+    def unlisted_code(self) -> float:
+        """What encodes a level that is not listed."""
+        return float(len(self.levels)) if self.has_others else np.nan
+
+    def code_text(self, code: float) -> str:
+        """A special code as the table spells it."""
+        return next((word for word, it in self.code_words if it == code), number_text(code))
 
     def threshold(self, cut: float) -> float:
         """What values are compared with at a cut of a card, a reason or a group."""
@@ -178,7 +197,7 @@ class Schema:
             for source, column in enumerate(self.inputs)
         ]
         indicators = [
-            Feature(f"{column.name} = {number_text(code)}", source, 0, code, column.rank(code))
+            Feature(f"{column.name} = {column.code_text(code)}", source, 0, code, column.rank(code))
             for source, column in enumerate(self.inputs)
             for code in column.special_codes
         ]

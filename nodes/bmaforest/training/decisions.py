@@ -129,8 +129,8 @@ def _column(schema: Schema, name: str, is_predicted: bool, settings: Settings) -
         )
     given = Names(settings.columns).find(name)
     own = None if given is None else list(settings.columns.values())[given]
-    codes = (*own.special_codes, *own.best_codes, *own.worst_codes) if own else ()
-    return Input(name, "interval", "number", special_codes=tuple(dict.fromkeys(codes)))
+    codes, words = (own.numbers(own.codes), tuple(own.code_words.items())) if own else ((), ())
+    return Input(name, "interval", "number", special_codes=codes, code_words=words)
 
 
 def _earning_rows(data: Dataset, values: Floats, settings: Settings) -> Flags:

@@ -34,7 +34,7 @@ def describe_incumbent(intake: Intake, settings: Settings) -> Incumbent | None:
         )
     position = names.require(settings.incumbent, "--incumbent")
     given = column_settings(names, settings).get(position)
-    codes = () if given is None else tuple(given.special_codes)
+    codes = () if given is None else given.numbers(given.codes)
     incumbent = Incumbent(names.names[position], "quantity", special_codes=codes)
     score = incumbent.read(intake.frame, data.schema)
     held, own = score[intake.is_test], score[~intake.is_test]

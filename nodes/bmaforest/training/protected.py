@@ -41,13 +41,13 @@ def protected_columns(intake: Intake, settings: Settings) -> tuple[ProtectedColu
 
 
 def _grouped(cells: pd.DataFrame, given: ColumnSettings, settings: Settings) -> ProtectedColumn:
-    table, name = type_table(cells, settings.reading), quoted(cells.columns[0])
+    table, name = type_table(cells, settings.reading, settings.columns), quoted(cells.columns[0])
     maker = InputMaker(table, np.ones(len(cells), dtype=np.bool_), np.ones(len(cells)))
     if table.kinds[0].fault or maker.why_useless(0):
         fault = f"The protected column {name} is {maker.why_useless(0)}, so it has no groups."
         raise InputError(table.kinds[0].fault or fault)
     values = table.values[:, 0]
-    values = values[np.isfinite(values) & ~np.isin(values, given.special_codes)]
+    values = values[np.isfinite(values) & ~np.isin(values, given.numbers(given.codes))]
     if given.cuts is None and given.level is None and len(np.unique(values)) <= _MOST_CODES:
         given = given.model_copy(update={"level": "nominal"})
     column = maker.make(0, given)
@@ -58,10 +58,10 @@ def _grouped(cells: pd.DataFrame, given: ColumnSettings, settings: Settings) -> 
         wanted = quartiles if given.cuts is None else given.cuts
         cuts = sorted({float((c - _EPOCH).days) if isinstance(c, date) else c for c in wanted})
         groups = _range_names(cuts, column.storage == "date")
-    if not 0 < len(groups) <= MAX_GROUPS or column.pooled:
+    if not 0 < len(groups) <= MAX_GROUPS or column.has_others:
         raise InputError(
-            f"The protected column {name} has {len(groups):,} groups, and may have up to "
-            f"{MAX_GROUPS}. Merge some, or give numbers their cuts in the settings."
+            f"The protected column {name} has {len(np.unique(values)):,} values, and may have "
+            f"{MAX_GROUPS} groups. Merge some, or give numbers their cuts in the settings."
         )
     return ProtectedColumn(replace(column, monotone=0), tuple(cuts), (*groups, UNKNOWN_GROUP))
 

@@ -116,7 +116,7 @@ def _texts_by_code(settings: Settings) -> dict[str, str]:
 
 def _bin(rule: BinReason, column: Input) -> Bin:
     levels = {level_key(level): code for code, level in enumerate(column.levels)}
-    special = {number_text(code): code for code in column.special_codes}
+    special = {level_key(column.code_text(code)): code for code in column.special_codes}
     values = [level_key(value).removesuffix(".0") for value in rule.values]
     for value, typed in zip(values, rule.values, strict=True):
         if value not in levels and value not in special:

@@ -142,7 +142,7 @@ def test_ranked_codes_get_the_most_and_the_fewest_points(level):
 
 
 def test_a_bin_without_rows_is_kept_with_a_warning():
-    with pytest.warns(DataWarning, match="No training row of 'age' lies in '> 200'"):
+    with pytest.warns(DataWarning, match="No training row of 'age' lies in '≥ 201'"):
         card = points_by_label(fitted(X, Y, {"age": {"cuts": [30, 60, 200]}}))
     *_, oldest, empty = card["age"].values()
     assert abs(empty - oldest) < 30

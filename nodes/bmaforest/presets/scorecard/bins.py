@@ -1,6 +1,6 @@
 """Fine classes, from which the bins of the card are merged; and those bins."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +19,7 @@ class FineClasses:
     share: of the rows, by slot.
     fixed: the slots of each bin that is not searched for: the user's, special codes, missing.
     free: the slots that the search groups.
+    joined: the slots that lie in the bin of another slot, each with that other.
     """
 
     slots: Slots
@@ -26,11 +27,21 @@ class FineClasses:
     share: Floats
     fixed: tuple[Integers, ...]
     free: Integers
+    joined: Mapping[int, int]
 
     @property
     def is_ordered(self) -> bool:
         column = self.slots.column
         return column.level == "ordinal" or not column.code_count
+
+    @property
+    def has_unplaced_missing(self) -> bool:
+        """Whether neither a training row nor a setting says where a missing value belongs."""
+        return not self.share[-1] and len(self.slots) - 1 not in self.joined
+
+    def ranges_in(self, bins: Integers) -> int:
+        """How many of the bins hold ranges or levels. They come first."""
+        return int(bins[: self.slots.ordinary].max()) + 1
 
     def bins(self, of_free: Integers | int = 0) -> Integers:
         """Each slot's bin, given a group for each free slot."""
@@ -38,6 +49,7 @@ class FineClasses:
         for position, members in enumerate(self.fixed):
             label[members] = position
         label[self.free] = len(self.fixed) + of_free
+        label[list(self.joined)] = label[list(self.joined.values())]
         # Only a missing value that training never met has no bin; its points come last of all.
         return in_order(np.where(label < 0, label[0], label))
 

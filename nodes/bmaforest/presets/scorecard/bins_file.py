@@ -6,27 +6,25 @@ from typing import Any
 
 import tomli_w
 
-from bmaforest.model.bin_words import RARE_LEVELS
+from bmaforest.model.bin_words import EPOCH
 from bmaforest.model.card import Characteristic
 from bmaforest.phrases import printable
-from bmaforest.presets.scorecard.edits import EPOCH
 from bmaforest.presets.scorecard.weights import ScorecardDetails
 from bmaforest.settings import Settings
 from bmaforest.settings.scorecard import MOST_ROWS
 from bmaforest.tables.names import Names
-from bmaforest.tables.schema import Schema
+from bmaforest.tables.schema import RARE_LEVELS, Schema
 
 _ROOM_FOR_EDITS = 10
-_HEADING = f"""\
+_HEADING = """\
 # The bins of the card. Edit, then run: bmaforest train FILE --config THIS_FILE
 # The points are then fitted again. Those in the comments are only a record.
 #   cuts     a bin holds values above one cut, up to and including the next
 #   groups   the levels of one list share a row
-#   shape    of the risk as the input rises: increasing, decreasing, peak, valley, free or auto
+#   shape    of the event's rate: increasing, decreasing, peak, valley, free or auto
 #   in_card  true puts the input in the card, and false keeps it out
 # Delete a line to leave that choice to the search.
-# max_rows is raised, if need be, to leave {_ROOM_FOR_EDITS} rows for your edits.
-# Set your own limit there.
+# spare_rows leaves room for your edits, beyond max_rows.
 
 """
 
@@ -39,9 +37,7 @@ def bins_text(details: ScorecardDetails, schema: Schema, settings: Settings) -> 
     pairs = [one for one in card.characteristics if len(one.inputs) == 2]
     own = general.setdefault("scorecard", {})
     own.pop("tables", None)
-    own["max_rows"] = max(
-        settings.scorecard.max_rows, min(card.row_count + _ROOM_FOR_EDITS, MOST_ROWS)
-    )
+    own["spare_rows"] = spare_rows(card.row_count, settings)
     own["pairs"] = 0
     parts = [_HEADING + tomli_w.dumps(general)]
     for pair in pairs:
@@ -68,6 +64,11 @@ def bins_text(details: ScorecardDetails, schema: Schema, settings: Settings) -> 
         is_left_out = name in names.names and not values.get("in_card")
         parts.append(_section(name, values | {"in_card": False} if is_left_out else values))
     return "\n".join(parts)
+
+
+def spare_rows(row_count: int, settings: Settings) -> int:
+    """Enough to leave some room for edits beside a card of that length."""
+    return max(0, min(row_count + _ROOM_FOR_EDITS - settings.scorecard.max_rows, MOST_ROWS))
 
 
 def _bins(characteristic: Characteristic, side: int, schema: Schema) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from bmaforest.arrays import Floats, Integers
-from bmaforest.presets.scorecard.bins import FineClasses
+from bmaforest.presets.scorecard.bins import FineClasses, totals
 from bmaforest.presets.scorecard.shapes import nearest
 from bmaforest.settings.scorecard import Shape
 
@@ -24,7 +24,12 @@ def coarse_classes(
     yield fine.bins()
     if len(fine.free) < 2:
         return
-    values, weight, share = values[fine.free], weight[fine.free], fine.share[fine.free]
+    owner = np.arange(len(values))
+    owner[list(fine.joined)] = list(fine.joined.values())
+    sums, weight, share = (
+        totals(owner, part, len(owner))[fine.free] for part in (weight * values, weight, fine.share)
+    )
+    values = sums / weight
     if fine.is_ordered:
         # Runs of a curve with the right shape have means with the right shape.
         order, values = np.arange(len(values)), nearest(values, weight, shape)

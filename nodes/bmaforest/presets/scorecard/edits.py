@@ -6,53 +6,68 @@ from datetime import date
 from itertools import pairwise
 
 from bmaforest.errors import InputError, did_you_mean
-from bmaforest.model.bin_words import RARE_LEVELS
+from bmaforest.model.bin_words import EPOCH, level_code
 from bmaforest.settings import Settings
-from bmaforest.settings.scorecard import Shape, TableSide
+from bmaforest.settings.scorecard import Shape, TableSide, Value
 from bmaforest.settings.tables import ColumnSettings
 from bmaforest.tables.cells.numerals import parse_number
 from bmaforest.tables.names import Names, name_key, quoted
-from bmaforest.tables.schema import Input, Schema, level_key, number_text
+from bmaforest.tables.schema import Input, Schema, Target, level_key, number_text
 
-EPOCH = date(1970, 1, 1)
 _MONOTONE: dict[int, Shape] = {1: "increasing", -1: "decreasing"}
 _MOST_CUTS = 100
+# The settings of a column that edit a card.
+EDIT_KEYS = ("in_card", "cuts", "groups", "missing_with", "codes_with", "shape", "edit_reason")
 
 
 @dataclass(frozen=True)
 class Edits:
     """For one input. None leaves the matter to the search.
 
-    groups: level codes. best, worst: the slots of ranked codes; a number's count from the end.
+    groups: level codes.
+    codes: the slots of special codes. Those of a quantity count from the end, where -1 is missing.
+    lowest, highest: the slots of ranked codes, by the event's rate that they must have.
+    joins: the slots of codes or missing values that share a row, each with a value of that row.
     """
 
     cuts: tuple[float, ...] | None = None
     groups: tuple[tuple[int, ...], ...] | None = None
     shape: Shape | None = None
     in_card: bool | None = None
-    best: tuple[int, ...] = ()
-    worst: tuple[int, ...] = ()
+    codes: tuple[int, ...] = ()
+    lowest: tuple[int, ...] = ()
+    highest: tuple[int, ...] = ()
+    joins: tuple[tuple[int, Value], ...] = ()
 
     @property
     def has_order(self) -> bool:
         """Whether some of the input's values may not score above others."""
-        return bool(self.shape not in (None, "free") or self.best or self.worst)
+        return bool(self.shape not in (None, "free") or self.lowest or self.highest)
 
 
 def column_edits(schema: Schema, settings: Settings) -> list[Edits]:
     """For each input."""
     names = Names(column.name for column in schema.inputs)
-    dropped = set(map(name_key, settings.drop))
+    # The cuts of a protected column make its groups.
+    elsewhere = set(map(name_key, (*settings.drop, *settings.protected)))
     edits = [Edits(shape=_MONOTONE.get(column.monotone)) for column in schema.inputs]
     for name, given in settings.columns.items():
         if (source := names.find(name)) is not None:
-            edits[source] = _edits(schema.inputs[source], given)
-        elif _is_in_card(given) and given.role != "rejected" and name_key(name) not in dropped:
+            edits[source] = _edits(schema.inputs[source], given, schema.target)
+        elif _is_in_card(given) and given.role != "rejected" and name_key(name) not in elsewhere:
             raise InputError(
                 f"The settings put {quoted(name)} in the card, but it is not an input. "
                 "Give it the role input, or set in_card = false."
             )
     return edits
+
+
+def without_edits(settings: Settings) -> Settings:
+    """The settings of the automatic card. What they say about the table itself is kept."""
+    unset = {key: ColumnSettings.model_fields[key].default for key in EDIT_KEYS}
+    columns = {name: given.model_copy(update=unset) for name, given in settings.columns.items()}
+    scorecard = settings.scorecard.model_copy(update={"overrides": [], "spare_rows": 0})
+    return settings.model_copy(update={"columns": columns, "scorecard": scorecard})
 
 
 def table_edits(
@@ -82,7 +97,7 @@ def _side(
             f"scorecard.tables names {quoted(side.input)}, which is not an input.{hint}"
         )
     column = schema.inputs[source]
-    if column.monotone or edits[source].best or edits[source].worst:
+    if column.monotone or edits[source].lowest or edits[source].highest:
         raise InputError(
             f"Column {quoted(column.name)} is monotone or has ranked codes, which a two-way table "
             "would not keep. Remove that setting, or the table from scorecard.tables."
@@ -97,25 +112,47 @@ def _is_in_card(given: ColumnSettings) -> bool | None:
     return True if has_bins and given.in_card is None else given.in_card
 
 
-def _edits(column: Input, given: ColumnSettings) -> Edits:
-    def slots(codes: Sequence[float]) -> tuple[int, ...]:
-        if column.code_count:
-            spelt = set(map(number_text, codes))
-            return tuple(at for at, level in enumerate(column.levels) if level in spelt)
-        count = len(column.special_codes)
-        return tuple(
-            at - count - 1 for at, code in enumerate(column.special_codes) if code in codes
-        )
+def _edits(column: Input, given: ColumnSettings, target: Target) -> Edits:
+    def slots(codes: Sequence[float | str]) -> tuple[int, ...]:
+        return tuple(slot for code in codes if (slot := _code_slot(column, str(code))) is not None)
 
-    best, worst = slots(given.best_codes), slots(given.worst_codes)
+    codes, ranked = slots(given.codes), (slots(given.best_codes), slots(given.worst_codes))
+    lowest, highest = reversed(ranked) if target.event_is == "wanted" else ranked
     groups = _groups(column, given.groups)
     if column.code_count and column.level != "ordinal":
-        grouped = {code for group in groups or () for code in group}
-        apart = {*slots(given.special_codes), *best, *worst} - grouped
+        apart = set(codes) - {code for group in groups or () for code in group}
         groups = (*(groups or ()), *((code,) for code in sorted(apart)))
+
+    joins = [] if given.missing_with is None else [(-1, given.missing_with)]
+    for code, value in given.codes_with.items():
+        slot, place = _code_slot(column, code), f"codes_with of column {quoted(column.name)}"
+        if slot is None or slot not in codes:
+            raise InputError(f"{place} lists {quoted(code)}. List it under special_codes too.")
+        if slot in (*lowest, *highest):
+            raise InputError(
+                f"{place} lists {quoted(code)}, which is ranked as best or worst, and so needs "
+                "its own row. Remove one of the two."
+            )
+        joins.append((slot, value))
     return Edits(
-        _cuts(column, given.cuts), groups, _shape(column, given), _is_in_card(given), best, worst
+        cuts=_cuts(column, given.cuts),
+        groups=groups,
+        shape=_shape(column, given),
+        in_card=_is_in_card(given),
+        codes=codes,
+        lowest=lowest,
+        highest=highest,
+        joins=tuple(joins),
     )
+
+
+def _code_slot(column: Input, text: str) -> int | None:
+    number = parse_number(text, ".")
+    spelt = text if number is None else number_text(number)
+    if column.code_count:
+        return level_code(column, spelt)
+    keys = [level_key(column.code_text(code)) for code in column.special_codes]
+    return keys.index(level_key(spelt)) - len(keys) - 1 if level_key(spelt) in keys else None
 
 
 def _shape(column: Input, given: ColumnSettings) -> Shape | None:
@@ -167,11 +204,9 @@ def _groups(
             f"Column {name} is a quantity, so it takes cuts, not groups. "
             "If its values are codes, set its level to nominal."
         )
-    codes = {level_key(RARE_LEVELS): len(column.levels)} if column.pooled else {}
-    codes |= {level_key(level): code for code, level in enumerate(column.levels)}
     found, seen = [], set()
     for group in groups:
-        members = [_level_code(column, codes, level) for level in group]
+        members = [_listed_level(column, level) for level in group]
         if not members:
             raise InputError(f"Column {name} has an empty group. Remove it.")
         for level, code in zip(group, members, strict=True):
@@ -189,13 +224,11 @@ def _groups(
     return tuple(found)
 
 
-def _level_code(column: Input, codes: dict[str, int], level: str) -> int:
-    number = parse_number(level, ".") if column.storage == "number" else None
-    key = level_key(level if number is None else number_text(number))
-    if key in codes:
-        return codes[key]
-    where = f"The groups of column {quoted(column.name)} list {quoted(level)}"
-    if key in map(level_key, column.pooled):
-        raise InputError(f"{where}, which is too rare to place. List {RARE_LEVELS!r} instead.")
-    hint = did_you_mean(level, column.levels) or " Remove it."
-    raise InputError(f"{where}, which the training rows do not have.{hint}")
+def _listed_level(column: Input, level: str) -> int:
+    if (code := level_code(column, level)) is None:
+        hint = did_you_mean(level, column.levels) or " Remove it."
+        raise InputError(
+            f"The groups of column {quoted(column.name)} list {quoted(level)}, which is not one "
+            f"of its levels.{hint}"
+        )
+    return code

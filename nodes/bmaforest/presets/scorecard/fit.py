@@ -1,6 +1,7 @@
 """The log-odds of all the card's rows, fitted together with their shapes and ranks held."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -29,6 +30,19 @@ from bmaforest.presets.scorecard.smooth import (
 _MOST_STEPS = 25
 _SETTLED = 0.02
 _RIDGE = 1e-6
+# Times the ridge: what holds a neutral row at its characteristic's mean.
+_FIRMNESS = 1e7
+
+
+@dataclass(frozen=True)
+class Holds:
+    """What one characteristic's rows must keep to, beside its shape and its ranks.
+
+    neutral: the rows that stay at the mean of the others. order: (lower, higher) in log-odds.
+    """
+
+    neutral: tuple[int, ...] = ()
+    order: tuple[tuple[int, int], ...] = ()
 
 
 def own_reference(groupings: Sequence[Grouping], fine: Sequence[FineClasses], rows: Rows) -> Smooth:
@@ -41,7 +55,11 @@ def own_reference(groupings: Sequence[Grouping], fine: Sequence[FineClasses], ro
 
 
 def fit_log_odds(
-    groupings: Sequence[Grouping], fine: Sequence[FineClasses], rows: Rows, reference: Smooth
+    groupings: Sequence[Grouping],
+    fine: Sequence[FineClasses],
+    rows: Rows,
+    reference: Smooth,
+    holds: Sequence[Holds],
 ) -> tuple[float, list[Floats]]:
     """A logistic regression on the bins, with the reference model's probabilities as its outcome.
 
@@ -51,9 +69,13 @@ def fit_log_odds(
     sizes = [1, *(one.row_count for one in groupings)]
     spans = spans_of(sizes)
     centre, order = [np.array([reference.intercept])], []
-    for grouping, curve, span in zip(groupings, reference.curves, spans[1:], strict=True):
+    at_mean = np.zeros((sum(sizes), sum(sizes)))
+    parts = zip(groupings, reference.curves, holds, spans[1:], strict=True)
+    for grouping, curve, held, span in parts:
         if len(grouping.inputs) == 1:
             curve, pairs = _means_and_order(grouping, fine[grouping.inputs[0]], curve)
+            pairs += held.order
+            at_mean[span, span] = _from_mean(grouping, fine[grouping.inputs[0]], held.neutral)
             order += [(span.start + lower, span.start + higher) for lower, higher in pairs]
         centre.append(curve)
 
@@ -64,12 +86,13 @@ def fit_log_odds(
     outcome, log_odds = expit(reference.log_odds), reference.log_odds
     values, loss = np.concatenate(centre), np.inf
     ridge = _RIDGE * reference.curvature(rows).sum()
+    penalty = ridge * (np.eye(len(values)) + _FIRMNESS * at_mean.T @ at_mean)
     for _ in range(_MOST_STEPS):
         probability = expit(log_odds)
         by_row = curvature(probability, rows.weight)
         working = by_row * log_odds + rows.weight * (outcome - probability)
         right = np.concatenate([totals(c, working, n) for c, n in zip(cells, sizes, strict=True)])
-        gram = gram_matrix(cells, sizes, by_row) + ridge * np.eye(len(values))
+        gram = gram_matrix(cells, sizes, by_row) + penalty
         proposal = _solve_in_order(gram, right + ridge * np.concatenate(centre), order)
         for _ in range(20):
             log_odds = predicted(proposal)
@@ -91,14 +114,23 @@ def _means_and_order(
     bins, count, share = grouping.bins[0], grouping.row_count, fine.share + 1e-12
     weight = totals(bins, share, count)
     means = totals(bins, share * curve, count) / weight
-    ordinary = bins[fine.slots.ordinary - 1] + 1
+    ordinary = fine.ranges_in(bins)
     order = order_of(means[:ordinary], weight[:ordinary], grouping.shape)
-    best, worst = (set(bins[list(slots)].tolist()) for slots in (fine.edits.best, fine.edits.worst))
-    order += [(low, other) for low in sorted(best) for other in range(count) if other not in best]
+    lows, highs = (
+        set(bins[list(slots)].tolist()) for slots in (fine.edits.lowest, fine.edits.highest)
+    )
+    order += [(low, other) for low in sorted(lows) for other in range(count) if other not in lows]
     order += [
-        (other, high) for high in sorted(worst) for other in range(count) if other not in worst
+        (other, high) for high in sorted(highs) for other in range(count) if other not in highs
     ]
     return means, order
+
+
+def _from_mean(grouping: Grouping, fine: FineClasses, neutral: Sequence[int]) -> Floats:
+    """Times the log-odds, a neutral row's line gives its distance from the mean. Others are 0."""
+    share = totals(grouping.bins[0], fine.share, grouping.row_count)
+    lines = np.eye(len(share)) - share / share.sum()
+    return lines * np.isin(np.arange(len(share)), neutral)[:, np.newaxis]
 
 
 def _solve_in_order(gram: Floats, right: Floats, order: Sequence[tuple[int, int]]) -> Floats:

@@ -38,7 +38,7 @@ def group(
     partition: CardPartition, selections: list[Selection], settings: Settings
 ) -> list[Branch]:
     """The tree box: a tree for each characteristic, whose leaves are its bins."""
-    limits = settings.scorecard.max_rows, partition.least_share
+    limits = settings.scorecard.row_limit, partition.least_share
     return [
         Branch(search(one.candidates, one.curvature, *limits), one.chances) for one in selections
     ]

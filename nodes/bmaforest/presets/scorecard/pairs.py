@@ -49,7 +49,11 @@ def side_bins(fine: FineClasses, ordinary: Integers, least_share: float) -> Inte
     count = fine.slots.ordinary
     largest = totals(ordinary, fine.share[:count], 0).argmax()
     apart = np.arange(count, len(fine.slots))
-    return in_order(np.append(ordinary, np.where(fine.share[apart] < least_share, largest, apart)))
+    bins = np.append(ordinary, np.where(fine.share[apart] < least_share, largest, apart))
+    # Only a slot beyond the ranges and levels may move: the search counts on their order.
+    moved = [slot for slot in fine.joined if slot >= count]
+    bins[moved] = bins[[fine.joined[slot] for slot in moved]]
+    return in_order(bins)
 
 
 def side_of(fine: FineClasses, rows: Rows, least_share: float) -> Side:

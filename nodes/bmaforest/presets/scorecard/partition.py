@@ -7,6 +7,7 @@ import numpy as np
 from bmaforest.arrays import Floats, Integers
 from bmaforest.errors import InputError
 from bmaforest.growing.units import deal_rows
+from bmaforest.model.bin_words import slot_holding
 from bmaforest.model.card import Slots
 from bmaforest.presets.scorecard.bins import FineClasses, Grouping, Rows, in_order, totals
 from bmaforest.presets.scorecard.cut_points import round_cuts
@@ -51,7 +52,7 @@ class CardPartition:
 def check_edits(data: Dataset, settings: Settings) -> None:
     """Raise InputError for settings that do not suit the inputs, or overfill the card."""
     edits = column_edits(data.schema, settings)
-    if table_edits(data.schema, settings, edits) or any(one.in_card for one in edits):
+    if table_edits(data.schema, settings, edits) or any(it.in_card or it.joins for it in edits):
         partition(data, settings)
 
 
@@ -72,7 +73,7 @@ def partition(data: Dataset, settings: Settings) -> CardPartition:
         share = totals(in_slots[source], weight, len(slots)) / evidence
         fine.append(_fine_classes(slots, own, share))
     pairs = [_given_table(table, fine, least_share) for table in tables]
-    _check_length(fine, pairs, settings.scorecard.max_rows)
+    _check_length(fine, pairs, settings.scorecard.row_limit)
 
     rows = parts = Rows(in_slots, data.y, weight)
     dealt = deal_rows(data, settings.seed)
@@ -144,7 +145,28 @@ def _fine_classes(slots: Slots, edits: Edits, share: Floats) -> FineClasses:
     fixed = [ordinary[labels == label] for label in np.unique(labels[is_given])]
     apart = range(slots.ordinary, len(slots) if share[-1] else len(slots) - 1)
     fixed += [np.array([slot]) for slot in apart]
-    return FineClasses(slots, edits, share, tuple(fixed), ordinary[~is_given])
+    return FineClasses(
+        slots, edits, share, tuple(fixed), ordinary[~is_given], _joined(slots, edits)
+    )
+
+
+def _joined(slots: Slots, edits: Edits) -> dict[int, int]:
+    """Each slot that shares another's row, with the slot at the end of its chain."""
+    points_to = {
+        slot % len(slots): slot_holding(
+            slots, value, "missing_with" if slot == -1 else "codes_with"
+        )
+        for slot, value in edits.joins
+    }
+    joined = {}
+    for slot in points_to:
+        chain = [slot]
+        while chain[-1] in points_to and chain.count(chain[-1]) == 1:
+            chain.append(points_to[chain[-1]])
+        # Codes that name each other share a row too.
+        if (end := min(chain[chain.index(chain[-1]) :])) != slot:
+            joined[slot] = end
+    return joined
 
 
 def _check_length(fine: list[FineClasses], tables: list[Grouping], max_rows: int) -> None:
@@ -153,7 +175,8 @@ def _check_length(fine: list[FineClasses], tables: list[Grouping], max_rows: int
     if needed > max_rows:
         raise InputError(
             f"The bins that the settings fix need {needed} rows, counting missing values and "
-            f"special codes, but scorecard.max_rows is {max_rows}. Raise it, or merge bins."
+            f"special codes, but scorecard.max_rows is {max_rows}, with any spare_rows. Raise it, "
+            "or merge bins."
         )
 
 

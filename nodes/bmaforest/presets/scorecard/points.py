@@ -20,7 +20,7 @@ def whole_points(
     """
     rounded, owed = [], float(scaling.points(intercept))
     for values, weight in zip(log_odds, weights, strict=True):
-        exact, share = -values / scaling.log_odds_per_point, weight / weight.sum()
+        exact, share = values / scaling.slope, weight / weight.sum()
         tried = np.floor(exact - share @ exact + _OFFSETS)
         errors = tried - exact
         best = np.argmin(np.square(errors - (errors @ share)[:, np.newaxis]) @ share)

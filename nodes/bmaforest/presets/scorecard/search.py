@@ -18,6 +18,9 @@ from bmaforest.settings.scorecard import Shape
 # A row is not worth reading if it explains less variance of the log-odds, or less deviance.
 _LEAST_VARIANCE = 4e-4
 _LEAST_DEVIANCE = 0.05
+# Each range beyond this many pays so many times the least price on top, and at least this deviance.
+_USUAL_RANGES = 8
+_SURCHARGE, _LEAST_SURCHARGE = 10, 8.0
 _MOST_SWEEPS = 8
 _RIDGE = 1e-7
 
@@ -53,8 +56,9 @@ def search(
 ) -> list[Grouping]:
     if not candidates:
         return []
-    card = _Draft(candidates, curvature, least_share)
     least_price = max(_LEAST_VARIANCE * float(curvature.sum()), _LEAST_DEVIANCE)
+    surcharge = max(_SURCHARGE * least_price, _LEAST_SURCHARGE)
+    card = _Draft(candidates, curvature, least_share, surcharge)
     every = range(len(candidates))
     options = [card.options(at, least_price) for at in every]
     for at in every:
@@ -86,9 +90,13 @@ class _Draft:
     """The bins chosen so far, and what other bins of any one candidate would gain."""
 
     def __init__(
-        self, candidates: Sequence[Candidate], curvature: Floats, least_share: float
+        self,
+        candidates: Sequence[Candidate],
+        curvature: Floats,
+        least_share: float,
+        surcharge: float,
     ) -> None:
-        self._candidates, self._least_share = candidates, least_share
+        self._candidates, self._least_share, self._surcharge = candidates, least_share, surcharge
         sizes = [len(one.curve) for one in candidates]
         self._spans = spans_of(sizes)
         gram = gram_matrix([one.cells for one in candidates], sizes, curvature)
@@ -158,10 +166,18 @@ class _Draft:
             )
         if current is not None:
             groupings.insert(0, current)
-        options = [_Option(bins, int(bins.max()) + 1, fitted(bins)[1]) for bins in groupings]
+        options = [
+            _Option(bins, int(bins.max()) + 1, fitted(bins)[1] - self._charge(one.source, bins))
+            for bins in groupings
+        ]
         if not one.is_forced:
             return [_LEFT_OUT, *options]
         return [option for option in options if option.rows >= min(2, self.chosen[at].rows)]
+
+    def _charge(self, source: FineClasses | Grouping, bins: Integers) -> float:
+        if isinstance(source, Grouping) or not len(source.free):
+            return 0.0
+        return self._surcharge * max(source.ranges_in(bins) - _USUAL_RANGES, 0)
 
 
 def _indicators(bins: Integers) -> Floats:

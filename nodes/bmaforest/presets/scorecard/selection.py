@@ -10,7 +10,7 @@ from bmaforest.arrays import Floats
 from bmaforest.presets.scorecard.bins import FineClasses, Grouping, Rows, totals
 from bmaforest.presets.scorecard.pairs import best_table, side_of
 from bmaforest.presets.scorecard.partition import CardPartition, thinned
-from bmaforest.presets.scorecard.search import Candidate
+from bmaforest.presets.scorecard.search import Candidate, search
 from bmaforest.presets.scorecard.shapes import simplest_shape
 from bmaforest.presets.scorecard.smooth import (
     Smooth,
@@ -52,6 +52,13 @@ def select(partition: CardPartition, branches: range, settings: Settings) -> lis
         for branch in branches
         if branch <= len(partition.folds)
     ]
+
+
+def searched_bins(partition: CardPartition, settings: Settings) -> list[Grouping]:
+    """The selection and the search of the first branch alone, which makes the card."""
+    found = _select(partition, 0, settings.scorecard)
+    limits = settings.scorecard.row_limit, partition.least_share
+    return search(found.candidates, found.curvature, *limits)
 
 
 def _select(partition: CardPartition, branch: int, settings: ScorecardSettings) -> Selection:

@@ -41,7 +41,11 @@ def scorecard_exhibits(run: TrainingRun[ScorecardDetails]) -> Exhibits:
         Field("shape", "Shape", shapes),
         Field("chance_of_effect", "Chance of an effect", chances, _percent),
     ]
-    return Exhibits([Sheet("selection", "", fields)], heading="Choice of inputs", words=_WORDS)
+    return Exhibits(
+        [Sheet("selection", "Why each input is in the card or not", fields)],
+        heading="Choice of inputs",
+        words=_WORDS,
+    )
 
 
 def _percent(chance: float | None) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,12 +11,18 @@ import pandas as pd
 
 from bmaforest.arrays import Flags, Floats, Integers
 from bmaforest.errors import InputError
-from bmaforest.settings.tables import CENTURY_START, DateOrder, DecimalMark, ReadingSettings
+from bmaforest.settings.tables import (
+    CENTURY_START,
+    ColumnSettings,
+    DateOrder,
+    DecimalMark,
+    ReadingSettings,
+)
 from bmaforest.tables import limits
 from bmaforest.tables.cells import numerals
 from bmaforest.tables.cells import values as rules
 from bmaforest.tables.cells.dates import order_evidence
-from bmaforest.tables.names import Names, listed
+from bmaforest.tables.names import Names, listed, quoted
 from bmaforest.tables.schema import Storage, level_key, number_text
 from bmaforest.tables.table import FileFacts, Table
 
@@ -88,7 +94,12 @@ class TypedTable:
         return Levels(codes, [number_text(number) for number in numbers], "number")
 
 
-def type_table(rows: Table | pd.DataFrame, reading: ReadingSettings) -> TypedTable:
+def type_table(
+    rows: Table | pd.DataFrame,
+    reading: ReadingSettings,
+    columns: Mapping[str, ColumnSettings] | None = None,
+) -> TypedTable:
+    """`columns` are read for the special codes that are words."""
     table = Table.of(rows)
     frame, facts = table.frame, table.facts
     limits.COLUMNS.check(frame.shape[1])
@@ -110,8 +121,11 @@ def type_table(rows: Table | pd.DataFrame, reading: ReadingSettings) -> TypedTab
     reading = reading.model_copy(update={"decimal": decimal, "century_start": century_start})
     percentages = set(facts.percent_columns)
     kinds = [Kind("number", has_percent=name in percentages) for name in names.names]
+    words = {names.find(name): _code_words(name, it) for name, it in (columns or {}).items()}
     for position in others:
-        kinds[position], values[:, position] = type_column(frame.iloc[:, position], reading, facts)
+        cells = frame.iloc[:, position]
+        coded = words.get(position) and _type_with_words(cells, words[position], reading, facts)
+        kinds[position], values[:, position] = coded or type_column(cells, reading, facts)
     if (is_infinite := np.isinf(values)).any():
         values = np.where(is_infinite, np.nan, values)
         for position in np.flatnonzero(is_infinite.any(axis=0)).tolist():
@@ -183,6 +197,31 @@ def type_column(
         note = f"{dropped[0]} in {{}} was read as missing. --missing '' makes it a level."
     kind = Kind(storage, text, fault, nulls=nulls, note=note)
     return kind, np.where(text.codes < 0, np.nan, text.codes)
+
+
+def _code_words(name: str, column: ColumnSettings) -> dict[str, float]:
+    for word in column.code_words:
+        if numerals.is_missing_word(word) and column.level != "nominal":
+            raise InputError(
+                f"Column {quoted(name)} has the special code {quoted(word)}, but among numbers "
+                "that means a missing value. Remove the code, or write another word in the table."
+            )
+    return {} if column.level == "nominal" or column.order else column.code_words
+
+
+def _type_with_words(
+    cells: pd.Series, words: Mapping[str, float], reading: ReadingSettings, facts: FileFacts
+) -> tuple[Kind, Floats] | None:
+    """None unless the other cells are numbers: among text, a word is a level like any other."""
+    codes, values = rules.distinct(cells)
+    stand_in = rules.with_code_words(lambda _: np.nan, words)
+    coded = np.array([*map(stand_in, values), np.nan])[codes]
+    kind, numbers = type_column(cells.astype(object).where(np.isnan(coded)), reading, facts)
+    if kind.storage != "number":
+        return None
+    return replace(kind, text=_text_levels(codes, values)), np.where(
+        np.isnan(coded), numbers, coded
+    )
 
 
 def _storage(codes: Integers, values: list[Any], *, declared: bool) -> Storage:

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import date, timedelta
 from decimal import Decimal
 from numbers import Integral, Real
@@ -23,11 +23,12 @@ from bmaforest.tables.cells.numerals import (
     is_missing_word,
     parse_number,
 )
-from bmaforest.tables.names import quoted, row_name
-from bmaforest.tables.schema import Storage, number_text
+from bmaforest.tables.names import listed, quoted, row_name
+from bmaforest.tables.schema import Storage, level_key, number_text
 
 # SAS writes its special missing values, .A to .Z, without the point.
 SAS_LETTER = re.compile(r" *[A-Z] *")
+_MOST_FAULTS_LISTED = 30
 
 
 class BadCell(ValueError):
@@ -102,6 +103,19 @@ def cell_number(
     return number
 
 
+def with_code_words(
+    converter: Callable[[Any], Any], words: Mapping[str, float]
+) -> Callable[[Any], Any]:
+    """The same converter, but that each of these words, in any case, is read as its number."""
+    numbers = {level_key(word): number for word, number in words.items()}
+
+    def read(value: Any) -> Any:
+        key = level_key(plain_text(value)) if isinstance(value, str) else ""
+        return numbers[key] if key in numbers else converter(value)
+
+    return read if numbers else converter
+
+
 def cell_days(value: Any, order: DateOrder | None, century_start: int) -> float:
     if isinstance(value, pd.Period):
         value = value.start_time
@@ -135,15 +149,24 @@ def distinct(cells: pd.Series) -> tuple[Integers, list[Any]]:
 
 
 def convert(cells: pd.Series, converter: Callable[[Any], float]) -> Floats:
-    """Apply `converter` to each different value once. A bad cell is named in an InputError."""
+    """Apply `converter` to each different value once. An InputError names the bad cells."""
     codes, values = distinct(cells)
     converted = np.full(len(values) + 1, np.nan)
+    faults: dict[int, str] = {}
     for code, value in enumerate(values):
         try:
             converted[code] = converter(value)
         except BadCell as fault:
-            raise bad_cell(cells, int(np.argmax(codes == code)), str(fault)) from None
-    return converted[codes]
+            faults[code] = str(fault)
+            if len(faults) > _MOST_FAULTS_LISTED:
+                break
+    if not faults:
+        return converted[codes]
+    (first, words), *others = faults.items()
+    if alike := [cell_text(values[code]) for code, own in others if own == words]:
+        more = " and others" if len(faults) > _MOST_FAULTS_LISTED else ""
+        words += f" The same goes for {listed(alike, _MOST_FAULTS_LISTED)}{more}."
+    raise bad_cell(cells, int(np.argmax(codes == first)), words)
 
 
 def bad_cell(cells: pd.Series, position: int, fault: str) -> InputError:

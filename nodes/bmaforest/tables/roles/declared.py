@@ -33,8 +33,7 @@ class Declared:
         """Whether the settings say how to use the column, which makes it an input."""
         column = self.of(position)
         binned = column.cuts is not None or column.groups is not None or column.in_card
-        codes = column.special_codes or column.best_codes or column.worst_codes
-        return bool(column.level or column.order or column.monotone or codes or binned)
+        return bool(column.level or column.order or column.monotone or column.codes or binned)
 
     def having(self, role: Role) -> list[int]:
         return [position for position, given in self.roles.items() if given == role]
@@ -57,7 +56,7 @@ class TypedColumns:
 def type_columns(frame: pd.DataFrame, settings: Settings) -> TypedColumns:
     if 0 in frame.shape:
         raise InputError("The table has no rows of data. Check the file, or --header and --sheet.")
-    table = type_table(frame, settings.reading)
+    table = type_table(frame, settings.reading, settings.columns)
     declared, like_ids = declare(table.names, settings), find_identifiers(table)
     ids = {
         position: reason

@@ -1,7 +1,9 @@
 """Describing a column as an input, from the training rows alone."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 
 import numpy as np
 import pandas as pd
@@ -19,6 +21,7 @@ from bmaforest.tables.roles.identifiers import names_code
 from bmaforest.tables.schema import (
     MANY_LEVELS,
     MAX_OWN_LEVELS,
+    RARE_LEVELS,
     Direction,
     Input,
     Storage,
@@ -30,6 +33,8 @@ from bmaforest.tables.schema import (
 _DIRECTIONS: dict[str | None, Direction] = {None: 0, "increasing": 1, "decreasing": -1}
 # From 2000 to 2040 in Excel's count of days, and from 1900 as yyyymm and yyyymmdd.
 _DATES = ((36_526, 51_136), (190_001, 204_012), (19_000_101, 20_401_231))
+_LIKENESS_OF_A_SLIP = 0.8
+_DIGITS = re.compile("[0-9]+")
 
 
 class InputMaker:
@@ -76,11 +81,8 @@ class InputMaker:
         return "interval"
 
     def make(self, position: int, declared: ColumnSettings) -> Input:
-        if ranked := [*declared.best_codes, *declared.worst_codes]:
-            codes = [*declared.special_codes, *ranked]
-            declared = declared.model_copy(update={"special_codes": codes})
         made, facts = self._make(position, declared), self._table.facts
-        if ranked:
+        if declared.best_codes or declared.worst_codes:
             made = self._with_ranks(made, position, declared)
         if made.storage == "text":
             keys = {*NULL_KEYS, *map(level_key, self._table.kinds[position].nulls)}
@@ -109,7 +111,10 @@ class InputMaker:
                 )
             return self._nominal(position, level, declared)
         if kind.fault is not None:
-            raise InputError(f"{kind.fault} Or --drop the column, or set its level to nominal.")
+            codes = "list words under special_codes, " if kind.storage == "number" else ""
+            raise InputError(
+                f"{kind.fault} Or {codes}--drop the column, or set its level to nominal."
+            )
         if level == "date":
             if kind.storage != "date":
                 parse_dates(self._table.cells(position), kind.date_order, self._table.century_start)
@@ -122,19 +127,25 @@ class InputMaker:
             return Input(name, level, "time", monotone=monotone)
         if kind.storage != "number":
             parse_numbers(self._table.cells(position), self._table.decimal)
-        is_share = not (self._low[position] < -1 or self._high[position] > 1)
+        values, words = self._values[:, position], declared.code_words
+        low = self._low[position]
+        if words:
+            low = np.fmin.reduce(np.where(np.isin(values, list(words.values())), np.nan, values))
+        is_share = not (low < -1 or self._high[position] > 1)
         return Input(
             name,
             level,
             "number",
-            special_codes=tuple(dict.fromkeys(declared.special_codes)),
+            special_codes=declared.numbers(declared.codes),
             monotone=monotone,
             takes_percent=is_share or kind.has_percent,
+            code_words=tuple(words.items()),
+            is_whole=not any((np.floor(part) < part).any() for part in (values[:99], values)),
         )
 
     def _with_ranks(self, made: Input, position: int, declared: ColumnSettings) -> Input:
         """A monotone input has an end that is best and one that is worst: the code lies beyond."""
-        best, worst = tuple(declared.best_codes), tuple(declared.worst_codes)
+        best, worst = declared.numbers(declared.best_codes), declared.numbers(declared.worst_codes)
         if set(best) & set(worst):
             raise InputError(f"Column {quoted(made.name)} has a code that is both best and worst.")
         made, values = replace(made, best_codes=best, worst_codes=worst), self._values[:, position]
@@ -169,18 +180,28 @@ class InputMaker:
                 f"Column {quoted(name)} has {np.count_nonzero(counts):,} levels, and the limit is "
                 f"{MAX_LEVELS:,}. Leave it out, or group its levels."
             )
-        grouped = (level_key(level) for group in declared.groups or () for level in group)
-        named = {*map(number_text, declared.special_codes), *grouped}
-        protected = [at for at, level in enumerate(levels.spellings) if level_key(level) in named]
-        own, pooled = split_rare(counts, protected)
+        named = _named_levels(declared, levels.storage)
+        has_others = named.pop(level_key(RARE_LEVELS), None) is not None
+        spellings = dict(zip(map(level_key, levels.spellings), levels.spellings, strict=True))
+        _refuse_misspelt(name, named, spellings)
+        protected = [at for at, key in enumerate(spellings) if key in named]
+        own, rare = split_rare(counts, protected)
+        # A level that the settings name has its place even if no training row holds it.
+        seen = {level_key(levels.spellings[at]) for at in (*own, *rare)}
+        absent = [spellings.get(key, named[key]) for key in sorted(named.keys() - seen)]
+        is_banded = len(own) + len(rare) > MANY_LEVELS
+        pooled = [at for at in rare if is_banded and counts[at] > 1]
+        unlisted = counts[rare].sum() - counts[pooled].sum()
         return Input(
             name,
             level,
             levels.storage if own else "text",
-            tuple(levels.spellings[at] for at in own),
+            (*(levels.spellings[at] for at in own), *absent[: MAX_OWN_LEVELS - len(own)]),
             tuple(levels.spellings[at] for at in pooled),
             date_order=self._table.kinds[position].date_order,
-            is_banded=len(own) + len(pooled) > MANY_LEVELS,
+            is_banded=is_banded,
+            has_others=has_others or bool(rare),
+            unlisted_share=float(unlisted / np.maximum(self._weight, 1).sum()),
         )
 
     def _order(self, position: int, declared: ColumnSettings) -> Sequence[str]:
@@ -207,6 +228,30 @@ class InputMaker:
         return Input(name, "ordinal", storage, spelt, monotone=_DIRECTIONS[declared.monotone])
 
 
+def _named_levels(declared: ColumnSettings, storage: Storage) -> dict[str, str]:
+    """The codes and the levels of groups, by their keys. A column of numbers holds no words."""
+    named = [code if isinstance(code, str) else number_text(code) for code in declared.codes]
+    named += [level.strip(" ") for group in declared.groups or () for level in group]
+    if storage == "number":
+        numbers = (parse_number(level, ".") for level in named)
+        finite = [number_text(it) for it in numbers if it is not None and np.isfinite(it)]
+        named = [*finite, *(level for level in named if level == RARE_LEVELS)]
+    return {level_key(level): level for level in named if cell_text(level) is not None}
+
+
+def _refuse_misspelt(name: str, named: dict[str, str], spellings: dict[str, str]) -> None:
+    """A named level that no row holds, and that is close to one that the settings leave out."""
+    for key in sorted(named.keys() - spellings.keys()):
+        # B17 is no slip for B18.
+        plain = _DIGITS.sub("", key)
+        others = [it for it in spellings if it not in named and _DIGITS.sub("", it) != plain]
+        if close := get_close_matches(key, others, 1, _LIKENESS_OF_A_SLIP):
+            raise InputError(
+                f"The settings of column {quoted(name)} list {quoted(named[key])}, which no row "
+                f"has. Did you mean {quoted(spellings[close[0]])}?"
+            )
+
+
 def _spell_order(order: Sequence[str], storage: Storage) -> tuple[tuple[str, ...], Storage]:
     numbers = [parse_number(level, ".") for level in order]
     finite = [number for number in numbers if number is not None and np.isfinite(number)]
@@ -216,5 +261,5 @@ def _spell_order(order: Sequence[str], storage: Storage) -> tuple[tuple[str, ...
 
 
 def _refuse_special_codes(name: str, declared: ColumnSettings, why: str) -> None:
-    if declared.special_codes:
+    if declared.codes:
         raise InputError(f"Column {quoted(name)} {why}, so it takes no special_codes. Remove them.")

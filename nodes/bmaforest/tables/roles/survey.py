@@ -18,7 +18,7 @@ from bmaforest.tables.roles.declared import TypedColumns
 from bmaforest.tables.roles.identifiers import why_free_text
 from bmaforest.tables.roles.inputs import InputMaker
 from bmaforest.tables.roles.leaks import find_leaks
-from bmaforest.tables.schema import Input, Target, number_text
+from bmaforest.tables.schema import Input, Target
 
 _MOST_DOUBTS = 20
 _MANY_LEVELS = 1000
@@ -159,10 +159,10 @@ def _describe_target(target: Target) -> tuple[Level, str]:
 
 
 def _describe_input(column: Input) -> str:
-    if column.pooled:
-        return f"{counted(len(column.levels), 'level')}, and {len(column.pooled):,} rare in a pool"
+    if column.has_others:
+        return f"{counted(len(column.levels), 'level')}, and a pool of rare ones"
     if column.levels:
         return counted(len(column.levels), "level")
     if column.special_codes:
-        return f"numbers; special codes {', '.join(map(number_text, column.special_codes))}"
+        return f"numbers; special codes {', '.join(map(column.code_text, column.special_codes))}"
     return {"date": "dates, as days", "binary": "two numbers"}.get(column.level, "numbers")
