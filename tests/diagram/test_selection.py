@@ -9,7 +9,7 @@ from made_up import dataset, table
 
 
 def selections(frame, branches, **paper):
-    data, settings = dataset(frame, event=str(frame["y"].max()), paper=paper)
+    data, settings = dataset(frame, event=True if frame["y"].dtype == bool else None, paper=paper)
     parts = partition(data, settings)
     chosen = [select_variables(parts, branch, settings) for branch in range(branches)]
     return chosen, [[data.schema.inputs[at].name for at in s.variables] for s in chosen]
