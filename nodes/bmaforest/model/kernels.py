@@ -1,6 +1,8 @@
-"""How kernels are compiled. It alone imports numba, and uses its private option `_nrt`."""
+"""How kernels are compiled. It alone imports numba, and uses its private `_nrt` and cache."""
 
+import pickle
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from numba import njit
@@ -21,10 +23,22 @@ def kernel(function: Callable[..., Any]) -> Any:
     counting, which would cost more than the arithmetic in a small node. No index is checked.
     """
     try:
-        return njit(cache=True, **_OPTIONS)(function)
+        compiled = njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:
         # Neither the package's folder nor the user's cache can be written.
         return njit(**_OPTIONS)(function)
+    if hasattr(compiled, "_cache"):
+        file = compiled._cache._cache_file
+        file._load_index = partial(_index_or_nothing, file._load_index)
+    return compiled
+
+
+def _index_or_nothing(load: Callable[[], dict[Any, Any]]) -> dict[Any, Any]:
+    """An index left by an earlier release may name classes that are gone."""
+    try:
+        return load()
+    except (AttributeError, ImportError, EOFError, pickle.UnpicklingError):
+        return {}
 
 
 def inlined(function: Callable[..., Any]) -> Any:
