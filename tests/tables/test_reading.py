@@ -115,6 +115,8 @@ def test_what_a_conversion_would_damage_stays_text(read):
     [
         (CLEAN + "011,1,a,b,0\n", "line 6 has 5 fields"),
         (CLEAN.replace("-20,", ""), "line 4 has 3 fields"),
+        (CLEAN.replace("-20,", "").replace("\n008", "\n\n\n008"), "line 6 has 3 fields"),
+        (CLEAN.replace("-20,", "").replace("None", '"a\n\nb"'), "line 6 has 3 fields"),
         (CLEAN.replace("NA,0", "NA,0,"), "line 4 has 5 fields"),
         (CLEAN.replace("NA,0", 'NA,"0'), "line 4 has a quote"),
         ("a,b,a\n1,2,3\n", "columns 1 and 3 have a duplicate name, 'a'"),

@@ -5,9 +5,10 @@ import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from itertools import compress, repeat
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice, pairwise
 from pathlib import Path
-from typing import IO, Any, TextIO
+from typing import IO, Any, NamedTuple, TextIO
 
 import chardet
 import numpy as np
@@ -68,15 +69,18 @@ def delimited_rows(
 
         names, _, data = bare.partition("\n")
         bare_na = '"' in names and '"' in data and not _BARE_WORD.search(bare)
-        pieces = _Pieces(start, text, separator)
-        first = lines, records = pieces.next_records() or (np.arange(0), [])
-        head = head_of(zip(lines.tolist(), (_cells(it, separator) for it in records), strict=True))
+        pieces = _pieces(start, text, separator)
+        first = next(pieces, _Records("", np.arange(1)))
+        head = head_of((line, _cells(record, separator)) for line, record in first.each())
 
         def blocks(width: int) -> Iterator[Block]:
-            piece: tuple[Integers, list[str]] | None = first
-            while piece:
-                yield _cut(*piece, width, separator, bare_na)
-                piece = pieces.next_records()
+            # Arrow cuts the next piece while this one is looked at.
+            with ThreadPoolExecutor(1) as beside:
+                coming = beside.submit(_cut, first, width, separator, bare_na)
+                for piece in pieces:
+                    block, coming = coming, beside.submit(_cut, piece, width, separator, bare_na)
+                    yield block.result()
+                yield coming.result()
 
         yield TextRows(head, blocks, FileFacts(notes=notes, bare_na=bare_na), separator)
 
@@ -136,47 +140,68 @@ def _find_separator(bare: str) -> str:
     return best if agreeing[best] else ","
 
 
-class _Pieces:
-    def __init__(self, start: str, text: TextIO, separator: str) -> None:
-        self._piece, self._text, self._separator = start, text, separator
-        self._line, self._rest = 1, ""
+class _Records(NamedTuple):
+    """Whole records. starts: the line on which each starts, and then the line after the last."""
 
-    def next_records(self) -> tuple[Integers, list[str]] | None:
-        """Whole records, each with the number of the line on which it starts."""
-        while self._piece and len(self._rest) < limits.LINE.most:
-            readings = [whole := self._rest + self._piece]
-            if '\\"' in whole:
-                readings += [re.sub(r'\\(["\\])', lambda m: m[1].replace('"', '""'), whole)]
-            found = (_records(it, self._separator) for it in readings)
-            records, self._rest = min(found, key=lambda it: len(it[1]))
-            longest = max(records, key=len, default="\n")
-            # Arrow's work for each column must be spread over enough rows.
-            self._piece = _read(self._text, max(1, min(64, 2**25 // len(longest))))
-            if records:
-                starts = np.cumsum([self._line, *map(str.count, records, repeat("\n"))])
-                limits.LINE.check(len(longest), f"Line {starts[records.index(longest)]}")
-                for at in np.flatnonzero(np.diff(starts) > 1):
-                    _refuse_swallowed_rows(records[at], starts[at], self._separator)
-                self._line = starts[-1]
-                return starts[:-1], records
-        if self._rest:
-            raise _bad_quote(self._line, "is not closed at the end of its field")
-        return None
+    text: str
+    starts: Integers
+
+    def each(self) -> Iterator[tuple[int, str]]:
+        lines = io.StringIO(self.text)
+        for start, end in pairwise(self.starts.tolist()):
+            yield start, "".join(islice(lines, end - start))
 
 
-def _records(text: str, separator: str) -> tuple[list[str], str]:
+def _pieces(piece: str, text: TextIO, separator: str) -> Iterator[_Records]:
+    line, rest = 1, ""
+    while piece and len(rest) < limits.LINE.most:
+        readings = [whole := rest + piece]
+        if '\\"' in whole:
+            readings += [re.sub(r'\\(["\\])', lambda m: m[1].replace('"', '""'), whole)]
+        sound, rest = min((_sound(it, separator) for it in readings), key=lambda it: len(it[1]))
+        records = _Records(sound, line + _starts(sound, separator, line))
+        if len(sound) > limits.LINE.most:
+            for start, record in records.each():
+                limits.LINE.check(len(record), f"Line {start}")
+        if sound:
+            yield records
+        line = records.starts[-1]
+        # Arrow's work for each column must be spread over enough rows.
+        piece = _read(text, max(1, min(64, 2**25 * len(records.starts) // (1 + len(sound)))))
+    if rest:
+        raise _bad_quote(line, "is not closed at the end of its field")
+
+
+def _record(separator: str, field: str = _QUOTED) -> str:
+    """A pattern. A quote opens a field only at its start, and closes it only at its end."""
+    ends = f"{re.escape(separator)}\n"
+    return f'(?:[^"\n]++|(?<![^{ends}]){field}(?= *[{ends}])|(?<=[^{ends}])")*+\n'
+
+
+def _sound(text: str, separator: str) -> tuple[str, str]:
     """The records up to the first unsound quote, which Arrow would pass over; and the rest."""
     ends = f"{re.escape(separator)}\n"
     opening, field = f"(?<![^{ends}])", f"{_QUOTED}(?= *[{ends}])"
     if separator == " ":
         text = re.sub(f"({opening}{field})|(?<![^\n]) +| +(?=[ \n])", r"\1", text)
     if '"' not in text:
-        return re.findall(".*\n", text), ""
+        return text, ""
     if ' "' in text and re.search(f'{opening} +"', text):
         text = re.sub(f"{opening} *({field})", r"\1", text)
-    record = f'(?:[^"\n]++|{opening}{field}|(?<=[^{ends}])")*+\n'
-    records = list(filter(None, re.findall(f"({record})|(?s:.+)", text)))
-    return records, text[sum(map(len, records)) :]
+    end = next(re.finditer(f"(?:{_record(separator)})*+", text)).end()
+    return text[:end], text[end:]
+
+
+def _starts(sound: str, separator: str, first_line: int) -> Integers:
+    """The lines, from 0, that do not go on with a quoted field of the line above."""
+    is_start, line = np.ones(sound.count("\n") + 1, np.bool_), 0
+    one_line, longer = _record(separator, _QUOTED.replace('[^"]', '[^"\n]')), _record(separator)
+    for found in re.finditer(f"((?:{one_line})*+)({longer})?", sound) if '"' in sound else ():
+        line += found[1].count("\n")
+        if record := found[2]:
+            _refuse_swallowed_rows(record, first_line + line, separator)
+            is_start[line + 1 : (line := line + record.count("\n"))] = False
+    return np.flatnonzero(is_start)
 
 
 def _refuse_swallowed_rows(record: str, line: int, separator: str) -> None:
@@ -201,13 +226,16 @@ def _cells(record: str, separator: str) -> list[str]:
         return record.split(separator)
 
 
-def _cut(lines: Integers, records: list[str], width: int, separator: str, bare_na: bool) -> Block:
-    is_filled = np.fromiter(map(len, records), np.intp) > 1
+def _cut(records: _Records, width: int, separator: str, bare_na: bool) -> Block:
+    # The first empty line keeps Arrow from taking a byte-order mark for its own.
+    lines, content = records.starts[:-1], f"\n{records.text}".encode()
+    line_ends = np.flatnonzero(np.frombuffer(content, np.uint8) == ord("\n"))
+    is_filled = np.diff(line_ends)[lines - records.starts[0]] > 1
     ragged: dict[int, list[str]] = {line: [] for line in lines[~is_filled].tolist()}
-    lines, content = lines[is_filled], "".join(["\n", *compress(records, is_filled)]).encode()
+    lines = lines[is_filled]
 
     def set_aside(row: arrow_csv.InvalidRow) -> str:
-        ragged[int(lines[row.number - 2])] = _cells(row.text, separator)
+        ragged[int(lines[row.number - 1])] = _cells(row.text, separator)
         return "skip"
 
     table = arrow_csv.read_csv(
@@ -218,7 +246,6 @@ def _cut(lines: Integers, records: list[str], width: int, separator: str, bare_n
         arrow_csv.ParseOptions(
             delimiter=separator,
             newlines_in_values=True,
-            ignore_empty_lines=False,
             invalid_row_handler=set_aside,
         ),
         arrow_csv.ConvertOptions(
@@ -228,5 +255,6 @@ def _cut(lines: Integers, records: list[str], width: int, separator: str, bare_n
             quoted_strings_can_be_null=False,
         ),
     )
-    cells = pa.concat_arrays([part for column in table[1:].columns for part in column.chunks])
+    parts = (part for column in table.columns for part in column.chunks)
+    cells = pa.concat_arrays([pa.array([], pa.string()), *parts])
     return Block(lines[~np.isin(lines, list(ragged))], cells, width, ragged)

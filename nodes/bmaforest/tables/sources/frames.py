@@ -111,8 +111,10 @@ def _numbers(blocks: list[Block], width: int, decimal: DecimalMark) -> tuple[Flo
 def _bare_numbers(block: Block, decimal: DecimalMark) -> tuple[Floats, Flags]:
     """`parse_number` for the common cells, as (columns, rows); and the columns with no others."""
     is_number = pc.match_substring_regex(block.cells, _BARE_NUMBER.format(mark=decimal))
-    is_known = pc.or_(is_number, pc.is_in(block.cells, pa.array(_BARE_MISSING)))
-    is_other, numbers = block.flags(pc.invert(is_known)), pc.if_else(is_number, block.cells, None)
+    is_other = block.flags(pc.invert(is_number)).copy()
+    words = block.cells.filter(is_other.ravel())
+    is_other[is_other.copy()] = ~np.asarray(pc.is_in(words, pa.array(_BARE_MISSING)))
+    numbers = pc.if_else(is_number, block.cells, None)
     if decimal == ",":
         numbers = pc.replace_substring(numbers, ",", ".")
     values = np.asarray(numbers.cast(pa.float64())).reshape(is_other.shape)
