@@ -13,7 +13,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 
 from bmaforest.scoring.model import Model
 from bmaforest.settings import make_settings
-from bmaforest.tables.intake import take_in
+from bmaforest.training.intake import read_intake
 from bmaforest.training.pipeline import train_here
 
 SEEDS = range(3)
@@ -56,7 +56,7 @@ def main(file: Path) -> None:
                 rejects = {"file": str(file), "method": method, "odds_factor": factor}
                 values = {"target": "bad", "preset": "scorecard", "rejects": rejects}
                 settings = make_settings(values)
-                run = train_here("book", take_in(table[~declined], settings), settings)
+                run = train_here("book", read_intake(table[~declined], settings), settings)
                 assert run.inference is not None
                 results.setdefault(("none", ""), {})[seed] = figures(run.inference.before, fresh)
                 results.setdefault((method, f"{factor:g}"), {})[seed] = figures(run.model, fresh)

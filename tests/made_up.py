@@ -8,8 +8,8 @@ import pandas as pd
 from bmaforest.model.tree import Tree, pack_levels
 from bmaforest.settings import make_settings
 from bmaforest.tables.intake import take_in
+from bmaforest.training.intake import read_intake
 from bmaforest.training.pipeline import train_here
-from bmaforest.training.second_files import with_test_file
 
 TASKS = ("binary", "multiclass", "regression")
 
@@ -62,7 +62,7 @@ def donors(rows=4000, seed=0):
 def trained(frame, **values):
     """The `TrainingRun` of `bmaforest train --target y`, without Prefect or MLflow."""
     settings = make_settings({"target": "y"}, values)
-    intake = with_test_file(take_in(frame, settings), settings)
+    intake = read_intake(frame, settings)
     return train_here("made-up table", intake, settings)
 
 

@@ -30,12 +30,11 @@ def test_with_a_time_the_latest_rows_validate_and_a_period_is_not_split(rows):
     assert np.array_equal(parts.is_validation, month >= 8)
 
 
-@given(st.integers(5, 300), st.integers(0, 1000), st.booleans())
-def test_rows_of_one_id_stay_together_in_partitions_and_bags(rows, ids, seed, timed):
+@given(st.integers(5, 300), st.integers(0, 1000))
+def test_rows_of_one_id_stay_together_in_partitions_and_bags(rows, ids, seed):
     data, settings = rows
     random = np.random.default_rng(seed)
-    time = random.random(len(data)) if timed else None
-    data = replace(data, group=random.integers(0, ids, len(data)), time=time)
+    data = replace(data, group=random.integers(0, ids, len(data)))
     parts = partition(data, settings)
     assert parts.is_validation.any()
     assert not set(parts.training.group) & set(parts.validation.group)

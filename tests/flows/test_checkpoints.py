@@ -6,8 +6,7 @@ import pytest
 from prefect.settings import PREFECT_HOME, temporary_settings
 
 from bmaforest.settings import make_settings
-from bmaforest.tables.intake import take_in
-from bmaforest.training.second_files import with_test_file
+from bmaforest.training.intake import read_intake
 from bmaforest_flows.running import checkpoints, versions
 from bmaforest_flows.running.checkpoints import Checkpoints, node_key
 from made_up import table
@@ -23,8 +22,8 @@ def home(tmp_path, monkeypatch):
 
 def for_run(frame=None, **values):
     settings = make_settings({"target": "y"}, values)
-    intake = take_in(table() if frame is None else frame, settings)
-    return Checkpoints(with_test_file(intake, settings), settings)
+    intake = read_intake(table() if frame is None else frame, settings)
+    return Checkpoints(intake, settings)
 
 
 def test_the_same_run_finds_its_results_with_any_number_of_workers():

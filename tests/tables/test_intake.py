@@ -211,13 +211,6 @@ def test_rows_that_share_any_id_stay_together():
         assert set(frame[name][intake.is_test]).isdisjoint(frame[name][~intake.is_test])
 
 
-def test_a_panel_is_split_by_time_unless_its_id_was_declared():
-    frame = table().assign(client_id=np.arange(ROWS) // 10, month=np.arange(ROWS) % 10)
-    assert set(frame["month"][taken(frame, time="month").is_test]) == {8, 9}
-    with pytest.raises(InputError, match="Remove --time"):
-        taken(frame, time="month", id=["client_id"])
-
-
 def changed(name, value, rows=3):
     def change(frame):
         frame[name] = frame[name].astype(object)

@@ -8,8 +8,7 @@ from bmaforest.evaluation.held_out import held_out
 from bmaforest.presets.registry import method_of
 from bmaforest.reporting.artefacts import write_run_artefacts
 from bmaforest.settings import make_settings
-from bmaforest.tables.intake import take_in
-from bmaforest.training.second_files import with_test_file
+from bmaforest.training.intake import read_intake
 from made_up import table, trained
 
 PARTS = np.resize(["Train", "TRAIN", "train", "Validate", " test"], 600)
@@ -18,7 +17,7 @@ FOREST = {"preset": "accurate", "trees": 16}
 
 def taken(frame, **values):
     settings = make_settings({"target": "y"}, values)
-    return with_test_file(take_in(frame, settings), settings)
+    return read_intake(frame, settings)
 
 
 def saved(frame, folder):

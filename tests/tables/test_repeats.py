@@ -85,7 +85,8 @@ def test_a_row_that_stands_a_thousand_times_is_still_one_row():
 def test_a_copy_that_was_loaded_later_is_no_later_case():
     frame = twice(table()).assign(month=[*np.arange(600) // 60, *[10] * 600])
     intake = taken(frame, time="month")
-    assert intake.is_test.tolist() == 2 * [row >= 480 for row in range(600)]
+    assert intake.is_test.tolist() == [row >= 480 for row in range(600)]
+    assert "Left out 600 rows with an earlier copy." in intake.notes
     with pytest.raises(InputError, match="first appearance"):
         taken(twice(table()).assign(month=[*[1] * 600, *[2, 3] * 300]), time="month")
 

@@ -94,9 +94,11 @@ def test_fuzzy_weights_follow_the_probabilities_the_factor_and_the_share(book):
     assert summary["after"]["rejects_approved"] < summary["before"]["rejects_approved"] + 0.01
 
 
-def test_a_given_cutoff_makes_events_of_the_rejects_above_it(book):
-    inference = inferred(book, method="cutoff", cutoff=0.2).inference
-    assert inference.outcome.tolist() == (inference.before.score(book[1])["P_y1"] >= 0.2).tolist()
+@pytest.mark.parametrize(("factor", "least"), [(1, 0.2), (2, 1 / 9)])
+def test_a_given_cutoff_makes_events_of_the_rejects_above_it(book, factor, least):
+    inference = inferred(book, method="cutoff", cutoff=0.2, odds_factor=factor).inference
+    chances = inference.before.score(book[1])["P_y1"]
+    assert inference.outcome.tolist() == (chances >= least).tolist()
     assert inference.share == pytest.approx(len(book[1]) / 3000)
 
 

@@ -76,12 +76,11 @@ def job_from_table(
     place: str | None = None,
     check: Check = check_training,
 ) -> Job:
-    from bmaforest.tables.intake import take_in
-    from bmaforest.training.second_files import with_test_file
+    from bmaforest.training.intake import read_intake
 
     if settings.execution.dask and not (find_spec("prefect_dask") and find_spec("distributed")):
         raise missing_extra("Running on Dask", "dask")
-    intake = with_test_file(take_in(frame, settings), settings)
+    intake = read_intake(frame, settings)
 
     from bmaforest.reporting import page
 

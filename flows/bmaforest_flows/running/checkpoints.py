@@ -19,7 +19,6 @@ from bmaforest.atomic_files import replacing
 from bmaforest.errors import InputError
 from bmaforest.settings import Settings
 from bmaforest.tables.intake import Intake
-from bmaforest.training.rejects import read_rejects
 from bmaforest_flows.running.calls import Opaque
 from bmaforest_flows.running.private_folder import private_folder
 from bmaforest_flows.running.versions import package_versions
@@ -61,11 +60,10 @@ class Checkpoints:
 def run_key(intake: Intake, settings: Settings) -> str:
     """Changes with anything that could change a node's result."""
     inputs = [column.name for column in intake.data.schema.inputs]
-    rejects = read_rejects(intake, settings)
     facts = (
         intake.data.digest,
         None if intake.test is None else intake.test.digest,
-        rejects and rejects[0].digest,
+        None if intake.rejects is None else intake.rejects.digest,
         # An incumbent, a protected column and an amount are read from the table itself.
         hash_pandas_object(intake.frame.drop(columns=inputs, errors="ignore")).to_numpy().tobytes(),
         settings.model_dump_json(exclude={"execution"}),

@@ -1,7 +1,7 @@
 """The Data Partition box (the paper's Figure 2): training rows and validation rows.
 
-Beyond the paper: copies and rows that share an ID stay together, and with a time the latest rows
-validate.
+Beyond the paper: copies and rows that share an ID stay together, a table of counts is divided by
+cases, and with a time the latest periods validate.
 """
 
 from dataclasses import dataclass, replace
@@ -12,7 +12,6 @@ from bmaforest.arrays import Flags
 from bmaforest.growing.scikit import Ranked, rank_features
 from bmaforest.seeds import stream
 from bmaforest.settings import Settings
-from bmaforest.statistics.hold_out import hold_out
 from bmaforest.tables.dataset import Dataset
 
 
@@ -32,15 +31,8 @@ def partition(data: Dataset, settings: Settings) -> Partition:
         data = replace(data, weight=data.weight / mean_weight)
     is_validation = data.validates
     if is_validation is None:
-        is_validation = hold_out(
-            settings.paper.validation_share,
-            stream(settings.seed, "validation"),
-            rows=len(data),
-            classes=data.y if data.schema.target.classes else None,
-            group=data.group,
-            time=data.time,
-            copies=data.copies,
-        )
+        share = settings.paper.validation_share
+        is_validation = data.hold_out(share, stream(settings.seed, "validation"))
     training = data.take(np.logical_not(is_validation))
     # A table of one row per class has none to spare.
     validation = data.take(is_validation) if is_validation.any() else training

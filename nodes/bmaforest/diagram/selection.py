@@ -21,6 +21,7 @@ from bmaforest.model.tree import Tree
 from bmaforest.seeds import derived_seed, stream
 from bmaforest.settings import Settings
 from bmaforest.statistics.hold_out import hold_out
+from bmaforest.tables.dataset import Dataset
 from bmaforest.tables.names import Names
 from bmaforest.tables.schema import Schema
 
@@ -46,7 +47,7 @@ def select_variables(partition: Partition, branch: int, settings: Settings) -> S
     if paper.variables:
         return Selection(branch, _pinned(schema, paper.variables[branch]), None)
     plan = make_plan(partition, settings)
-    bag = draw_bag(len(training), training.group, branch, settings)
+    bag = draw_bag(len(training), bag_units(training, settings), branch, settings)
     inputs: Collection[int] = range(len(schema.inputs))
     if plan.screening:
         inputs = set(screen_inputs(partition, bag, at_least=plan.max_variables))
@@ -63,11 +64,18 @@ def select_variables(partition: Partition, branch: int, settings: Settings) -> S
     return Selection(branch, _by_importance(tree, schema)[: plan.max_variables], tree)
 
 
+def bag_units(training: Dataset, settings: Settings) -> Integers | None:
+    """What a bag takes whole. Periods are only where the rows outside it weight the trees."""
+    if training.time is not None and settings.weighting != "rank-oob":
+        return training.group
+    return training.kept_together
+
+
 def draw_bag(rows: int, group: Integers | None, branch: int, settings: Settings) -> Flags:
     """Which training rows are in the branch's bag, drawn without replacement."""
     random = stream(settings.seed, "bag", branch)
     out_share = 1 - settings.paper.bag_share
-    return ~hold_out(out_share, random, rows=rows, classes=None, group=group, time=None)
+    return ~hold_out(out_share, random, rows=rows, classes=None, group=group)
 
 
 def _features(schema: Schema, inputs: Collection[int]) -> list[int]:

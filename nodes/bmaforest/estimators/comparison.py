@@ -11,9 +11,8 @@ from bmaforest.errors import DataWarning, InputError
 from bmaforest.evaluation.contenders import comparison_settings
 from bmaforest.evaluation.preset_comparison import compare_presets
 from bmaforest.scoring.model import Model
-from bmaforest.tables.intake import take_in
+from bmaforest.training.intake import read_intake
 from bmaforest.training.pipeline import local_runner
-from bmaforest.training.second_files import with_test_file
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +48,7 @@ def compare(
     chosen = comparison_settings(
         settings or {}, {"target": target, "compare": {"presets": named or None}}
     )
-    intake = with_test_file(take_in(frame, chosen), chosen)
+    intake = read_intake(frame, chosen)
     with local_runner(chosen) as runner:
         found = compare_presets(runner, "a DataFrame", intake, chosen)
     for sentence in (*intake.warnings, *found.notes, *found.recommended.run.fit.warnings):

@@ -4,7 +4,6 @@ import numpy as np
 
 from bmaforest.arrays import Flags
 from bmaforest.seeds import stream
-from bmaforest.statistics.hold_out import hold_out
 from bmaforest.tables.dataset import Dataset
 
 
@@ -18,14 +17,7 @@ def folds_of(data: Dataset, count: int, seed: int) -> list[tuple[Flags, Flags]]:
     rest, blocks = np.ones(len(data), dtype=np.bool_), []
     for left in range(count if data.time is None else count + 1, 1, -1):
         held = np.zeros(len(data), dtype=np.bool_)
-        held[rest] = hold_out(
-            1 / left,
-            random,
-            rows=int(rest.sum()),
-            classes=data.y[rest] if has_classes else None,
-            group=None if data.group is None else data.group[rest],
-            time=None if data.time is None else data.time[rest],
-        )
+        held[rest] = data.take(rest).hold_out(1 / left, random)
         rest = rest & ~held
         blocks.append((~held if data.time is None else rest, held))
     if data.time is None:

@@ -7,17 +7,14 @@ import pandas as pd
 
 from bmaforest.arrays import Floats, Integers
 from bmaforest.seeds import stream
-from bmaforest.statistics.copies import patterns
 from bmaforest.statistics.hold_out import largest_by_unit, rarity
+from bmaforest.tables.counts import are_counts, in_lots
 from bmaforest.tables.dataset import Dataset
-
-_PARTS_OF_A_COUNT = 12
-_MOST_PARTS = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
 class Units:
-    """What stays together in folds: copies, the rows that share an ID, or else single rows.
+    """What stays together in folds: periods, lots, copies, the rows of an ID, or single rows.
 
     unit: by row, counted from 0. stratum: by unit; folds share out each stratum evenly.
     """
@@ -30,6 +27,7 @@ class Units:
         order = random.permutation(len(self.stratum))
         order = order[np.argsort(self.stratum[order], kind="stable")]
         fold = np.empty(len(order), dtype=np.uint8)
+        count = min(count, len(order))
         fold[order] = np.tile(random.permutation(count), len(order) // count + 1)[: len(order)]
         return fold[self.unit]
 
@@ -47,14 +45,25 @@ class DealtRows:
 
 
 def deal_rows(data: Dataset, seed: int) -> DealtRows:
-    if _is_table_of_counts(data):
-        return _in_parts(data.weight, seed)
-    unit = np.arange(len(data)) if data.group is None else pd.factorize(data.group)[0]
+    may_count = data.group is None and not data.schema.weight
+    is_in_lots = data.block is not None and data.time is None
+    is_counts = is_in_lots or (may_count and are_counts(data.x, data.y, data.weight))
+    if is_counts and data.block is None:
+        parts = in_lots(data.weight, data.weight > 0, stream(seed, "parts"))
+        return DealtRows(parts.source, parts.cases, 1.0, _unstratified(parts.lot))
+    if data.block is not None:
+        units = _unstratified(data.block)
+    else:
+        unit = np.arange(len(data)) if data.group is None else pd.factorize(data.group)[0]
+        units = Units(unit, _strata(data, unit))
     # A row that is held out whole is one piece of evidence, however large its frequency.
-    scale = data.mean_weight
-    return DealtRows(
-        np.arange(len(data)), data.weight / scale, scale, Units(unit, _strata(data, unit))
-    )
+    scale = 1.0 if is_counts else data.mean_weight
+    return DealtRows(np.arange(len(data)), data.weight / scale, scale, units)
+
+
+def _unstratified(block: Integers) -> Units:
+    unit = pd.factorize(block)[0]
+    return Units(unit, np.zeros(unit.max() + 1, dtype=np.uint16))
 
 
 def _strata(data: Dataset, unit: Integers) -> Integers:
@@ -63,31 +72,3 @@ def _strata(data: Dataset, unit: Integers) -> Integers:
         return largest_by_unit(unit, rarity(data.y)).astype(np.uint16)
     tenth = np.searchsorted(np.quantile(data.y, np.arange(1, 10) / 10), data.y)
     return largest_by_unit(unit, tenth).astype(np.uint16)
-
-
-def _is_table_of_counts(data: Dataset) -> bool:
-    """Whether frequencies count cases that share their inputs and differ in their outcomes.
-
-    Holding out such a row whole would take all of a cell's events away and leave its non-events.
-    Other frequencies are sampling weights, and parts of their row in and out of a bag would leak.
-    """
-    weight = data.weight
-    if (
-        data.group is not None
-        or data.schema.weight
-        or not 1 < weight.max() < 2**53
-        or (weight % 1).any()
-    ):
-        return False
-    cell = pd.Series(data.y).groupby(patterns(data.x))
-    mixed = (cell.transform("min") < cell.transform("max")).to_numpy()
-    return bool(weight[mixed].sum() > weight.sum() / 4)
-
-
-def _in_parts(counts: Floats, seed: int) -> DealtRows:
-    """Deal each row's cases into a few parts, which folds then share out evenly."""
-    shares = np.ones(int(np.clip(_MOST_PARTS // len(counts), 4, _PARTS_OF_A_COUNT)))
-    dealt = stream(seed, "parts").multinomial(counts.astype(np.int64), shares / len(shares))
-    source = np.nonzero(dealt)[0]
-    weight = dealt[dealt > 0].astype(np.float64)
-    return DealtRows(source, weight, 1.0, Units(np.arange(len(source)), source))

@@ -51,8 +51,8 @@ class RejectSettings(Group):
         None,
         gt=0,
         lt=1,
-        description="For the method cutoff: rejects whose probability is at least this are events. "
-        "Default: the riskiest, as many as odds_factor implies.",
+        description="For the method cutoff: rejects are events if their probability, raised by "
+        "odds_factor, is at least this. Default: the riskiest, as many as odds_factor implies.",
     )
 
     @model_validator(mode="after")

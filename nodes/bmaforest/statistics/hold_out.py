@@ -12,18 +12,14 @@ def hold_out(
     rows: int,
     classes: Floats | None,
     group: Integers | None,
-    time: Floats | None,
     copies: Integers | None = None,
 ) -> Flags:
-    """Mark about `share` of the rows: the latest if there is a time, else a stratified draw.
+    """Mark about `share` of the rows by a stratified draw, in which groups stay together.
 
-    Rows of one group stay together, and so do groups whose last rows have the same time.
-    Something is always left unmarked: in a draw, a group of every stratum. Copies count once.
+    A group of every stratum is always left unmarked. Copies count once.
     """
     unit = np.arange(rows) if group is None else np.unique(group, return_inverse=True)[1]
     sizes = np.bincount(unit, None if copies is None else 1 / copies)
-    if time is not None:
-        return _latest(share, largest_by_unit(unit, time), sizes)[unit]
     if classes is None:
         return _draw(share, random, np.zeros(len(sizes)), sizes)[unit]
     return _draw(share, random, largest_by_unit(unit, rarity(classes)), sizes)[unit]
@@ -41,7 +37,8 @@ def largest_by_unit(unit: Integers, values: Floats | Integers) -> Floats:
     return largest
 
 
-def _latest(share: float, time: Floats, sizes: Floats | Integers) -> Flags:
+def latest(share: float, time: Floats, sizes: Floats) -> Flags:
+    """Mark the last whole periods that come nearest to the share, and never all of them."""
     periods, period = np.unique(-time, return_inverse=True)
     taken = _count_nearest(share, np.bincount(period, sizes, len(periods)))
     return period < taken

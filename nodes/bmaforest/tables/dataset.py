@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from bmaforest.arrays import Flags, Floats, Integers
+from bmaforest.statistics.hold_out import hold_out, latest
 from bmaforest.statistics.weights import Weights, weights_of
 from bmaforest.tables.schema import Schema
 
@@ -20,10 +21,13 @@ class Dataset:
     y: the target's value, or the position of its class in `schema.target.classes`.
     weight: what a row adds to any total: its frequency, or its sampling weight scaled to a mean
         of 1. A row and its copies share one row's weight.
-    group: equal for copies and for rows that share an ID, which stay on one side of any split.
+    group: equal for copies and for rows that share an ID, which stay on one side of any split but
+        one by time.
     time: larger for later rows.
     copies: how many times the row stands in the table; None if no row is repeated.
     validates: the validation rows, if they are given and not to be drawn.
+    block: what bags and folds hold out whole, in place of groups: a run of periods under a time,
+        or else a lot into which the cases of a table of counts were dealt.
     """
 
     schema: Schema
@@ -34,6 +38,7 @@ class Dataset:
     time: Floats | None = None
     copies: Integers | None = None
     validates: Flags | None = None
+    block: Integers | None = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -43,6 +48,25 @@ class Dataset:
             name: it[rows] for name, it in vars(self).items() if isinstance(it, np.ndarray)
         }
         return replace(self, **arrays)
+
+    @property
+    def kept_together(self) -> Integers | None:
+        """Equal for rows that are in one bag or fold. None if each row is on its own."""
+        return self.group if self.block is None else self.block
+
+    def hold_out(self, share: float, random: np.random.Generator) -> Flags:
+        """About this share of the rows: the latest if there is a time, else a stratified draw."""
+        if self.time is not None:
+            return latest(share, self.time, self.weighing.cases)
+        is_stratified = self.schema.target.classes and self.block is None
+        return hold_out(
+            share,
+            random,
+            rows=len(self),
+            classes=self.y if is_stratified else None,
+            group=self.kept_together,
+            copies=self.copies,
+        )
 
     def without_bands(self) -> "Dataset":
         """A level's position means nothing to a method that learns no bands. They come last."""

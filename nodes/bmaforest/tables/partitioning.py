@@ -12,19 +12,22 @@ from bmaforest.phrases import counted
 from bmaforest.seeds import stream
 from bmaforest.settings import Settings
 from bmaforest.settings.tables import Role
-from bmaforest.statistics.hold_out import hold_out, largest_by_unit
+from bmaforest.statistics.hold_out import largest_by_unit
 from bmaforest.tables.cells.typed_table import TypedTable
-from bmaforest.tables.cells.values import bad_cell, parse_dates
+from bmaforest.tables.cells.values import bad_cell
+from bmaforest.tables.counts import are_counts, drawn_cases
 from bmaforest.tables.dataset import Dataset
 from bmaforest.tables.encoder import frequencies
 from bmaforest.tables.limits import MIN_ROWS
 from bmaforest.tables.names import quoted
+from bmaforest.tables.periods import Times, read_times
 from bmaforest.tables.repeats import find_repeats
 from bmaforest.tables.roles.declared import TypedColumns
 from bmaforest.tables.roles.identifiers import link_rows
 from bmaforest.tables.roles.leaks import constant_by_class
 from bmaforest.tables.roles.targets import read_target
 from bmaforest.tables.schema import Schema, level_key
+from bmaforest.tables.waterfall import Removal
 
 _PARTS = ("train", "validate", "test")
 _SPELLINGS = {"training": "train", "valid": "validate", "validation": "validate", "testing": "test"}
@@ -34,6 +37,8 @@ _SPELLINGS = {"training": "train", "valid": "validate", "validation": "validate"
 class Sample:
     """rows: all of the table's, as yet without inputs and with sampling weights unscaled.
     A row may neither train nor test. doubt: why the user must name the event.
+    test_cases: in a table of counts, how many of each row's cases test. Its weight holds the rest.
+    split: how the test rows were chosen, as a sentence.
     """
 
     rows: Dataset
@@ -42,37 +47,104 @@ class Sample:
     notes: list[str]
     warnings: list[str]
     doubt: str | None = None
+    removals: tuple[Removal, ...] = ()
+    times: Times | None = None
+    test_cases: Floats | None = None
+    split: str = ""
 
 
 def draw_sample(typed: TypedColumns, settings: Settings) -> Sample:
-    labelled = _labelled_rows(typed, settings)
-    rows, kept, warnings = labelled.rows, labelled.trains, labelled.warnings
-    validates, tests = np.zeros((2, len(rows)), dtype=np.bool_)
+    _check_ways_to_test(typed, settings)
+    sample = _labelled_rows(typed, settings)
     if settings.partition is not None:
-        validates, tests = _marked_rows(typed.table, kept, settings)
-    elif settings.test_file is None:
-        usable = rows.take(kept)
-        tests[kept] = hold_out(
-            settings.test_share,
-            stream(settings.seed, "test"),
-            rows=len(usable),
-            classes=usable.y if rows.schema.target.classes else None,
-            group=usable.group,
-            time=usable.time,
-            copies=usable.copies,
-        )
-    grows = kept & ~validates & ~tests
+        sample = _as_marked(sample, typed.table, settings)
+    elif sample.times is not None and settings.test_file is None:
+        sample = _by_time(sample, sample.times, settings)
+    elif settings.test_file is None and settings.test_share:
+        sample = _at_random(sample, settings)
+    rows, grows = sample.rows, sample.trains
+    if rows.validates is not None:
+        grows = grows & ~rows.validates
     for position, label in enumerate(rows.schema.target.classes):
         if position not in rows.y[grows]:
             raise InputError(
                 f"Every row of class {quoted(label)} falls among the test rows. Add earlier rows "
                 "of it, merge it with another class, or check --time, --id and --partition."
             )
-    if settings.partition is not None:
-        _require_rows(grows)
-        warnings += overlap_warnings(rows.group, grows, validates | tests)
-    rows = replace(rows, validates=validates if validates.any() else None)
-    return replace(labelled, rows=rows, trains=kept & ~tests, tests=tests, warnings=warnings)
+    if settings.partition is not None or settings.test_from is not None:
+        _require_rows(grows, rows.weight if sample.test_cases is not None else None)
+    if sample.times is not None:
+        sample = replace(sample, rows=replace(rows, block=sample.times.blocks(sample.trains)))
+    return sample
+
+
+def _check_ways_to_test(typed: TypedColumns, settings: Settings) -> None:
+    if settings.test_from is None:
+        return
+    if not typed.declared.having("time"):
+        raise InputError("--test-from needs the column of dates or periods. Name it with --time.")
+    if settings.partition is not None or settings.test_file is not None:
+        other = "--test" if settings.partition is None else "--partition"
+        raise InputError(f"--test-from and {other} both choose the test rows. Give one of them.")
+
+
+def _at_random(sample: Sample, settings: Settings) -> Sample:
+    rows, kept, random = sample.rows, sample.trains, stream(settings.seed, "test")
+    if sample.test_cases is not None:
+        drawn = drawn_cases(rows.weight * kept, settings.test_share, random)
+        rows = replace(rows, weight=rows.weight - drawn)
+        split = "The test cases were drawn at random from those that each row counts."
+        trains = kept & (rows.weight > 0)
+        return replace(
+            sample, rows=rows, trains=trains, tests=drawn > 0, test_cases=drawn, split=split
+        )
+    tests = np.zeros_like(kept)
+    tests[kept] = rows.take(kept).hold_out(settings.test_share, random)
+    split = "The test rows were set aside at random."
+    return replace(sample, trains=kept & ~tests, tests=tests, split=split)
+
+
+def _by_time(sample: Sample, times: Times, settings: Settings) -> Sample:
+    """Strictly by date: an account's whole history in the test would choose the survivors."""
+    rows, kept = sample.rows, sample.trains
+    if settings.test_from is not None:
+        tests = times.from_period(settings.test_from, kept)
+    else:
+        tests = np.zeros_like(kept)
+        tests[kept] = rows.take(kept).hold_out(settings.test_share, stream(settings.seed, "test"))
+        # Tuning needs one period to learn from and another to judge on.
+        tests &= times.values > np.unique(times.values[kept])[1]
+    if not tests.any():
+        return sample
+    trains = kept & ~tests
+    split = (
+        f"The test rows are the latest by {quoted(times.name)}: {times.span(tests)}. The training "
+        f"rows are of {times.span(trains)}."
+    )
+    if (
+        rows.group is not None
+        and (both := np.intersect1d(rows.group[trains], rows.group[tests])).size
+    ):
+        split += (
+            f" {len(both):,} of the {counted(len(np.unique(rows.group[tests])), 'account')} in the "
+            "test rows are on both sides, with earlier rows in training."
+        )
+    return replace(sample, trains=trains, tests=tests, split=split, notes=[*sample.notes, split])
+
+
+def _as_marked(sample: Sample, table: TypedTable, settings: Settings) -> Sample:
+    rows, kept = sample.rows, sample.trains
+    validates, tests = _marked_rows(table, kept, settings)
+    held = validates | tests
+    return replace(
+        sample,
+        rows=replace(rows, validates=validates if validates.any() else None),
+        trains=kept & ~tests,
+        tests=tests,
+        test_cases=None if sample.test_cases is None else rows.weight * tests,
+        warnings=[*sample.warnings, *overlap_warnings(rows.group, kept & ~held, held)],
+        split=f"Column {quoted(settings.partition)} chose the held-out rows.",
+    )
 
 
 def _marked_rows(table: TypedTable, rows: Flags, settings: Settings) -> tuple[Flags, Flags]:
@@ -111,46 +183,59 @@ def _labelled_rows(typed: TypedColumns, settings: Settings) -> Sample:
     noun: Role = "weight" if declared.having("weight") else "frequency"
     if (weights := declared.only(noun)) is not None:
         weight = frequencies(table.cells(weights), table.decimal, noun)
-    _require_rows(weight > 0)
+    cases = weight if noun == "frequency" and not (weight % 1).any() else None
+    _require_rows(weight > 0, cases)
     outcomes = read_target(table, position, declared.of(position), settings, weight)
     target, y, notes = outcomes.target, outcomes.y, outcomes.notes
     kept = (weight > 0) & ~np.isnan(y)
-    if weightless := int(np.sum(weight == 0)):
-        notes.append(f"Left out {counted(weightless, 'row')} with a {noun} of 0.")
-    if unlabelled := int(np.sum((weight > 0) & ~kept)):
-        notes.append(f"Left out {counted(unlabelled, 'row')} with no target.")
-    _require_rows(kept)
+    left_out = {f"a {noun} of 0": weight == 0, "no target": (weight > 0) & ~kept}
+    _require_rows(kept, cases)
 
     warnings = [*_doubts_of_frequency(typed, weight[kept], y[kept] if target.classes else None)]
+    may_count = cases is not None and not warnings
     if reason := typed.like_ids.get(position):
         warnings.append(
             f"The target {quoted(target.name)} looks like an ID ({reason}). Check --target."
         )
 
-    time = _times(table, declared.only("time"), kept)
+    times = None if (at := declared.only("time")) is None else read_times(table, at, kept)
+    time = None if times is None else times.values
     group, group_notes = link_rows(table, declared.having("id"), list(typed.guessed_ids))
-    repeats = find_repeats(typed, y, kept, group) if settings.copies == "once" else None
-    if repeats is not None and time is not None:
-        # A copy that was loaded again later is no later case.
-        time = -largest_by_unit(repeats.original, -np.nan_to_num(time))[repeats.original]
-        _require_times(time[kept], "once copies take the time of their first appearance")
-    by_time = settings.partition is None
-    if by_time and group is not None and time is not None and _is_panel(group[kept], time[kept]):
-        if declared.having("id"):
-            raise InputError(
-                "Most IDs have rows in the latest period, so the latest rows cannot be held out "
-                "while each ID stays in one partition. Remove --time, or --drop the ID column."
-            )
-        group = None
-        group_notes = ["IDs recur in the latest period, so rows are partitioned by time alone."]
-    if group is not None and len(np.unique(group[kept])) < 3:
-        raise InputError("The rows have fewer than 3 different IDs to partition. Check --id.")
-    copies = None
+    inputs = (
+        table.values[np.ix_(kept, typed.candidates)] if may_count and weight.max() > 1 else None
+    )
+    is_counts = inputs is not None and group is None and are_counts(inputs, y[kept], weight[kept])
+    repeats = copies = None
+    if settings.copies == "once" and not is_counts:
+        repeats = find_repeats(typed, y, kept, group, time)
     if repeats is not None:
-        copies, weight, group = repeats.copies, weight / repeats.copies, repeats.within(group)
+        if time is not None:
+            first = -largest_by_unit(repeats.original, -np.nan_to_num(time))[repeats.original]
+            is_late = kept & (time > first)
+            left_out["an earlier copy"], kept = is_late, kept & ~is_late
+        copies = np.maximum(np.bincount(repeats.original, kept).astype(np.intp), 1)[
+            repeats.original
+        ]
+        weight, group = weight / copies, repeats.within(group)
         (notes if repeats.are_few else warnings).append(repeats.words)
-    rows = Dataset(Schema((), target), np.empty((len(y), 0)), y, weight, group, time, copies)
-    return Sample(rows, kept, np.zeros_like(kept), notes + group_notes, warnings, outcomes.doubt)
+    if times is not None:
+        _require_times(times, kept, has_copies=repeats is not None)
+    elif group is not None and len(np.unique(group[kept])) < 3:
+        raise InputError("The rows have fewer than 3 different IDs to partition. Check --id.")
+
+    counts = {why: int(rows.sum()) for why, rows in left_out.items() if rows.any()}
+    notes += [f"Left out {counted(count, 'row')} with {why}." for why, count in counts.items()]
+    return Sample(
+        Dataset(Schema((), target), np.empty((len(y), 0)), y, weight, group, time, copies),
+        trains=kept,
+        tests=np.zeros_like(kept),
+        notes=notes + (group_notes if times is None and settings.partition is None else []),
+        warnings=warnings,
+        doubt=outcomes.doubt,
+        removals=tuple(Removal(f"With {why}", count) for why, count in counts.items()),
+        times=times,
+        test_cases=np.zeros(len(y)) if is_counts and times is None else None,
+    )
 
 
 def _doubts_of_frequency(typed: TypedColumns, counts: Floats, y: Floats | None) -> Iterator[str]:
@@ -172,37 +257,18 @@ def _doubts_of_frequency(typed: TypedColumns, counts: Floats, y: Floats | None) 
     )
 
 
-def _require_rows(usable: Flags) -> None:
-    if (rows := int(usable.sum())) < MIN_ROWS:
+def _require_rows(usable: Flags, cases: Floats | None) -> None:
+    if (rows := int(usable.sum() if cases is None else cases[usable].sum())) < MIN_ROWS:
         raise InputError(
             f"The table has {counted(rows, 'row')} to learn from, and training needs at least "
             f"{MIN_ROWS}. Add rows that have a target."
         )
 
 
-def _times(table: TypedTable, position: int | None, kept: Flags) -> Floats | None:
-    if position is None:
-        return None
-    kind, cells, time = table.kinds[position], table.cells(position), table.values[:, position]
-    if kind.fault is not None:
-        raise InputError(kind.fault)
-    if kind.storage == "text":
-        time = parse_dates(cells, None, table.century_start)
-    if (unknown := kept & np.isnan(time)).any():
-        raise bad_cell(cells, int(unknown.argmax()), "is no time. With --time, each row needs one.")
-    _require_times(time[kept], f"in column {quoted(cells.name)}")
-    return time
-
-
-def _require_times(time: Floats, where: str) -> None:
-    if len(np.unique(time)) < 3:
+def _require_times(times: Times, rows: Flags, *, has_copies: bool) -> None:
+    if len(np.unique(times.values[rows])) < 3:
+        once = ", once copies count at their first appearance" if has_copies else ""
         raise InputError(
-            f"There are fewer than 3 different times {where}, and training, validation and test "
-            "need one each. Remove --time."
+            f"There are fewer than 3 different times in column {quoted(times.name)}{once}, and "
+            "training, validation and test need one each. Remove --time."
         )
-
-
-def _is_panel(group: Integers, time: Floats) -> bool:
-    """Whether most IDs last until the end."""
-    ends = largest_by_unit(group, time)[group]
-    return bool(np.mean(ends == time.max()) > 0.5) or len(np.unique(ends)) < 3

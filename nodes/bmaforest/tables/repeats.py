@@ -30,7 +30,7 @@ class Repeats:
 
 
 def find_repeats(
-    typed: TypedColumns, y: Floats, rows: Flags, group: Integers | None
+    typed: TypedColumns, y: Floats, rows: Flags, group: Integers | None, time: Floats | None = None
 ) -> Repeats | None:
     """Among the marked rows. `group` is equal for rows that share an ID."""
     own, marked, compared = np.arange(len(y)), np.flatnonzero(rows), _compared(typed)
@@ -42,6 +42,14 @@ def find_repeats(
         by_id = find_copies(np.column_stack([group[marked], x]), y[marked])
         _, firsts, at = np.unique(join_groups(first, by_id), return_index=True, return_inverse=True)
         first = firsts[at]
+        if time is not None:
+            # An account whose month is like its last is no copy.
+            first = (
+                pd.Series(own[: len(first)])
+                .groupby([first, time[marked]])
+                .transform("first")
+                .to_numpy()
+            )
     original[marked] = marked[first]
     if not len(later := np.flatnonzero(original != own)):
         return None

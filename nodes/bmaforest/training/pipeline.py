@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
@@ -12,6 +13,9 @@ from bmaforest.diagram.scoring import corrected
 from bmaforest.diagram.wiring import Runner, worker_count
 from bmaforest.errors import InputError
 from bmaforest.model.contents import Origin
+from bmaforest.model.decisions import Decisions
+from bmaforest.model.forest import Forest
+from bmaforest.presets.method import Method
 from bmaforest.presets.registry import method_of
 from bmaforest.scoring.model import Model
 from bmaforest.settings import Settings
@@ -25,8 +29,8 @@ from bmaforest.training.incumbent import describe_incumbent, with_incumbent
 from bmaforest.training.own_rows import learned_rows, on_own_rows, scored
 from bmaforest.training.protected import protected_columns
 from bmaforest.training.reasons import check_wording, reason_table
-from bmaforest.training.record import TrainingRun
-from bmaforest.training.rejects import SecondPass, assumption, augmented, infer, read_rejects
+from bmaforest.training.record import Inference, TrainingRun
+from bmaforest.training.rejects import SecondPass, assumption, augmented, infer
 from bmaforest.training.threads import ThreadRunner
 
 
@@ -47,10 +51,9 @@ def check(data: Dataset, settings: Settings) -> None:
 def check_intake(intake: Intake, settings: Settings) -> None:
     """The same, with the settings that name further columns of the table."""
     check(intake.data, settings)
-    plan_decisions(intake.data, intake.frame[~intake.is_test], settings)
+    _planned_decisions(intake, settings)
     protected_columns(intake, settings)
     describe_incumbent(intake, settings)
-    read_rejects(intake, settings)
 
 
 def fit_here(data: Dataset, settings: Settings) -> Fit:
@@ -61,20 +64,27 @@ def fit_here(data: Dataset, settings: Settings) -> Fit:
         return method.wire(runner, method.offered(data), settings).result()
 
 
-def train(runner: Runner, source: str, intake: Intake, settings: Settings) -> TrainingRun:
-    """The whole diagram, scoring included."""
-    method, learned = method_of(settings), intake.data
+def train(
+    runner: Runner,
+    source: str,
+    intake: Intake,
+    settings: Settings,
+    method: Method[Any] | None = None,
+) -> TrainingRun:
+    """The whole diagram, scoring included. Default `method`: the preset's own."""
+    assert (settings.rejects.file is None) == (intake.rejects is None), "use read_intake"
+    method, learned = method or method_of(settings), intake.data
     positions = learned_rows(intake.data, settings)
     if positions is not None:
         learned = replace(learned.take(positions), validates=None)
     data = runner.start("data", _as_it_is, method.offered(learned))
     pending_fit, inference = method.wire(runner, data, settings), None
-    if found := read_rejects(intake, settings):
+    if intake.rejects is not None:
         first = pending_fit.result()
         on_table = on_own_rows(first, intake.data, positions, settings)
         before = assemble(on_table, intake.data, intake.test, settings)
-        inference = infer(before, first.out_of_bag, learned, intake, found[0], settings)
-        intake = replace(intake, notes=(*intake.notes, *found[1], assumption(inference, settings)))
+        inference = infer(before, first.out_of_bag, learned, intake, intake.rejects, settings)
+        intake = replace(intake, notes=(*intake.notes, assumption(inference, settings)))
         # The first fit's validation rows stay, so that no inferred outcome validates.
         rows, own = augmented(replace(learned, validates=first.validation), inference, settings)
         again = SecondPass(runner, rows.digest)
@@ -83,13 +93,17 @@ def train(runner: Runner, source: str, intake: Intake, settings: Settings) -> Tr
     fit, scoring = runner.start(
         "scoring", scored, pending_fit, everything, positions, intake.test, settings
     ).result()
-    model = assemble(fit, intake.data, intake.test, settings)
-    if settings.decisions.is_given:
-        frame = intake.frame[~intake.is_test]
-        model = with_decisions(runner, model, fit, intake.data, frame, settings)
-    model = replace(model, protected=protected_columns(intake, settings))
-    model = with_incumbent(model, intake, settings)
+    model = _whole_model(fit, intake, inference, _amount_forest(runner, intake, settings), settings)
     return TrainingRun(source, settings, intake, fit, scoring, model, positions, inference)
+
+
+def with_fit(run: TrainingRun, fit: Fit, settings: Settings) -> TrainingRun:
+    """The run with another fit to the same rows, such as its trees weighted otherwise."""
+    intake = run.intake
+    with single_threaded_blas():
+        fit, scoring = scored(fit, intake.data, run.learned, intake.test, settings)
+        model = _whole_model(fit, intake, run.inference, run.model.amount_forest, settings)
+    return replace(run, settings=settings, fit=fit, scoring=scoring, model=model)
 
 
 def train_here(source: str, intake: Intake, settings: Settings) -> TrainingRun:
@@ -98,7 +112,13 @@ def train_here(source: str, intake: Intake, settings: Settings) -> TrainingRun:
         return train(runner, source, intake, settings)
 
 
-def assemble(fit: Fit, data: Dataset, test: Dataset | None, settings: Settings) -> Model:
+def assemble(
+    fit: Fit,
+    data: Dataset,
+    test: Dataset | None,
+    settings: Settings,
+    inference: Inference | None = None,
+) -> Model:
     """The chosen forest with all that a model file carries beside it."""
     forest = corrected(fit.forest, data, settings)
     origin = Origin(
@@ -108,9 +128,38 @@ def assemble(fit: Fit, data: Dataset, test: Dataset | None, settings: Settings) 
         data_digest=data.digest,
         settings=settings.model_dump(mode="json", exclude={"execution"}),
     )
-    baseline = freeze_baseline(forest, fit, data, test)
+    rejects, share = (inference.rejects, inference.share) if inference else (None, 0.0)
+    baseline = freeze_baseline(forest, fit, data, test, rejects, share)
     model = Model(data.schema, forest, origin, baseline, fit.posterior, fit.card)
     return replace(model, reasons=reason_table(model, data, settings))
+
+
+def _whole_model(
+    fit: Fit,
+    intake: Intake,
+    inference: Inference | None,
+    amounts: Forest | None,
+    settings: Settings,
+) -> Model:
+    model = assemble(fit, intake.data, intake.test, settings, inference)
+    if (planned := _planned_decisions(intake, settings)) is not None:
+        decisions = with_cutoff(planned, model, fit, intake.data, settings)
+        model = replace(model, decisions=decisions, amount_forest=amounts)
+    model = replace(model, protected=protected_columns(intake, settings))
+    return with_incumbent(model, intake, settings)
+
+
+def _planned_decisions(intake: Intake, settings: Settings) -> Decisions | None:
+    if not settings.decisions.is_given:
+        return None
+    return plan_decisions(intake.data, intake.frame[~intake.is_test], settings)
+
+
+def _amount_forest(runner: Runner, intake: Intake, settings: Settings) -> Forest | None:
+    if not settings.decisions.predict or not (planned := _planned_decisions(intake, settings)):
+        return None
+    task = amount_task(planned, intake.data, intake.frame[~intake.is_test], settings)
+    return runner.start("amount model", fit_here, *task).result().forest if task else None
 
 
 def with_decisions(

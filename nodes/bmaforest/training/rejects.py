@@ -5,14 +5,13 @@ shrinking of a parcel's event rate, are ours.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
 
 from bmaforest.arrays import Floats
 from bmaforest.diagram.wiring import Pending, Runner
-from bmaforest.errors import InputError
 from bmaforest.phrases import counted
 from bmaforest.scoring.model import Model
 from bmaforest.seeds import stream
@@ -22,9 +21,7 @@ from bmaforest.statistics.priors import row_factors, with_prior
 from bmaforest.statistics.ranking import among_lowest
 from bmaforest.tables.dataset import Dataset
 from bmaforest.tables.intake import Intake
-from bmaforest.tables.names import quoted
 from bmaforest.training.record import Inference
-from bmaforest.training.second_files import read_second_file
 
 _METHODS = {"fuzzy": "fuzzy augmentation", "parcelling": "parcelling", "cutoff": "a hard cut-off"}
 PARCELS = 10
@@ -51,22 +48,6 @@ def _call(node: Callable[..., Result], _digest: str, *arguments: Any) -> Result:
     return node(*arguments)
 
 
-def read_rejects(intake: Intake, settings: Settings) -> tuple[Dataset, list[str]] | None:
-    """The declined applicants, whose `y` is unknown, and notes on reading them."""
-    if settings.rejects.file is None:
-        return None
-    schema = intake.data.schema
-    if schema.target.task != "binary":
-        raise InputError(
-            f"Reject inference needs a target of two classes, and {quoted(schema.target.name)} "
-            f"has {len(schema.target.classes) or 'none'}. Remove --rejects."
-        )
-    _, rows, notes = read_second_file(settings.rejects.file, "--rejects", schema, settings.reading)
-    if np.isfinite(rows.y).any():
-        notes.append(f"--rejects: its values of {quoted(schema.target.name)} were not used.")
-    return replace(rows, y=np.full(len(rows), np.nan)), notes
-
-
 def infer(
     before: Model,
     unseen: Floats | None,
@@ -87,8 +68,8 @@ def infer(
     share = given.share
     if share is None:
         parts = [intake.data] if intake.test is None else [intake.data, intake.test]
-        declined = float(rejects.weighing.cases.sum())
-        share = declined / (declined + sum(float(part.weighing.cases.sum()) for part in parts))
+        declined = float(rejects.weight.sum())
+        share = declined / (declined + sum(float(part.weight.sum()) for part in parts))
     return Inference(before, rejects, outcome, share)
 
 
@@ -96,7 +77,7 @@ def assumption(inference: Inference, settings: Settings) -> str:
     given = settings.rejects
     how = f"have {given.odds_factor:g} times the odds of the event of like accepted applicants"
     if given.cutoff is not None:
-        how = f"be events if their probability is at least {given.cutoff:g}"
+        how += f", to be events if their probability is then at least {given.cutoff:g}"
     return (
         f"Outcomes were inferred for {counted(len(inference.rejects), 'declined applicant')} by "
         f"{_METHODS[given.method]}. They are assumed to {how}, and to be {inference.share:.1%} of "
@@ -125,12 +106,16 @@ def augmented(
     group = own if accepted.group is None else accepted.group
     copies = np.ones_like(own) if accepted.copies is None else accepted.copies
     inferred = np.zeros(len(y), dtype=np.bool_)
+    # Each reject joins the period or the lot of some accepted row.
+    like = stream(settings.seed, "rejects' blocks").integers(len(own), size=len(rejects))[source]
     rows = Dataset(
         accepted.schema,
         np.vstack([accepted.x, rejects.x[source]]),
         np.append(accepted.y, y),
         np.append(accepted.weight, weight / row_factors(y, factors)),
         np.append(group, group.max() + 1 + source),
+        time=None if accepted.time is None else np.append(accepted.time, accepted.time[like]),
+        block=None if accepted.block is None else np.append(accepted.block, accepted.block[like]),
         copies=np.append(copies, np.bincount(source)[source]),
         validates=None if accepted.validates is None else np.append(accepted.validates, inferred),
     )
@@ -144,7 +129,7 @@ def _worse(probability: Floats, settings: Settings) -> Floats:
 
 def _cut_off(score: Floats, weight: Floats, settings: Settings) -> Floats:
     if settings.rejects.cutoff is not None:
-        return np.where(score >= settings.rejects.cutoff, 1.0, 0.0)
+        return np.where(_worse(score, settings) >= settings.rejects.cutoff, 1.0, 0.0)
     return among_lowest(-score, weight, float(np.average(_worse(score, settings), weights=weight)))
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from bmaforest.arrays import Floats, Integers
 from bmaforest.diagram.partition import Partition
 from bmaforest.diagram.plan import Measure, make_plan
-from bmaforest.diagram.selection import Selection, draw_bag
+from bmaforest.diagram.selection import Selection, bag_units, draw_bag
 from bmaforest.diagram.tree.fit_statistics import Assessment, assess
 from bmaforest.diagram.tree.gains import limit_leaves
 from bmaforest.diagram.tree.shrinkage import shrink
@@ -48,7 +48,7 @@ def grow_pruned_tree(partition: Partition, selection: Selection, settings: Setti
     plan = make_plan(partition, settings)
     rows = np.ones(len(training), dtype=np.bool_)
     if plan.on_bag:
-        rows = draw_bag(len(training), training.group, selection.branch, settings)
+        rows = draw_bag(len(training), bag_units(training, settings), selection.branch, settings)
     grown = grow(
         training,
         partition.ranked,

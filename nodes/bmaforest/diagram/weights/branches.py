@@ -15,7 +15,7 @@ import pandas as pd
 from bmaforest.arrays import Flags, Floats, Integers
 from bmaforest.diagram.partition import Partition
 from bmaforest.diagram.plan import Plan, make_plan
-from bmaforest.diagram.selection import draw_bag
+from bmaforest.diagram.selection import bag_units, draw_bag
 from bmaforest.diagram.surrogate.network import Candidate, Search
 from bmaforest.diagram.tree.fit_statistics import Assessment
 from bmaforest.diagram.tree.pruned_tree import PrunedTree, plain_link
@@ -154,7 +154,7 @@ def gather_branches(
         is_validation=partition.is_validation,
         validation_target=validation.y,
         validation_weight=validation.weight,
-        training_groups=training.group,
+        training_groups=bag_units(training, settings),
         schema=training.schema,
         settings=settings,
         plan=make_plan(partition, settings),

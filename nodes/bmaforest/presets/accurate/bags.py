@@ -28,8 +28,8 @@ class Bag:
     index: int
 
     def rows(self, folds: Integers) -> Flags:
-        """Three of its team's four folds; or every row, if the fourth holds them all."""
-        in_bag = np.not_equal(folds, self.index % TEAM)
+        """Three of its team's four folds; or every row, if there is only one fold."""
+        in_bag = np.not_equal(folds, self.index % (int(folds.max()) + 1))
         return in_bag if in_bag.any() else ~in_bag
 
 

@@ -58,8 +58,8 @@ def prepare_rows(data: Dataset, settings: Settings) -> DistinctRows:
 
     random = stream(settings.seed, "brf rows")
     unit = np.arange(len(y))
-    if data.group is not None:
-        unit = np.unique(data.group[first], return_inverse=True)[1]
+    if (together := data.group if data.time is None else data.kept_together) is not None:
+        unit = np.unique(together[first], return_inverse=True)[1]
     fold = random.permutation(unit.max() + 1)[unit] % FOLDS
     sampled = np.sort(random.permutation(len(y))[:MAX_SAMPLED_ROWS])
 

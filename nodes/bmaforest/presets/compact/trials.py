@@ -86,6 +86,9 @@ def thinned(
     if len(rows) <= limit:
         return np.arange(len(rows)), rows
     stratum = rows.units.stratum[rows.units.unit]
+    if rows.task != "regression" and not stratum.any():
+        # Periods and lots are not stratified.
+        stratum = (rows.outcomes @ np.arange(1, rows.width + 1)).astype(np.intp)
     sizes = np.maximum(np.bincount(stratum), 1)
     chance = np.minimum(1.0, limit / np.sqrt(sizes) / np.sqrt(sizes).sum())[stratum]
     kept = np.flatnonzero(random.random(len(rows)) < chance)

@@ -10,6 +10,7 @@ from bmaforest.settings.tables import ColumnSettings, Role
 from bmaforest.tables.cells.typed_table import TypedTable, type_table
 from bmaforest.tables.names import Names, quoted
 from bmaforest.tables.roles.identifiers import find_identifiers
+from bmaforest.tables.table import Table
 
 _UNSET = ColumnSettings()
 _SINGLE: tuple[Role, ...] = ("target", "frequency", "weight", "time")
@@ -52,18 +53,26 @@ class TypedColumns:
     like_ids: dict[int, str]
     guessed_ids: dict[int, str]
 
+    @property
+    def candidates(self) -> list[int]:
+        """The columns that have no other role."""
+        roles, columns = self.declared.roles, range(len(self.table.kinds))
+        return [
+            at for at in columns if roles.get(at, "input") == "input" and at not in self.guessed_ids
+        ]
 
-def type_columns(frame: pd.DataFrame, settings: Settings) -> TypedColumns:
-    if 0 in frame.shape:
+
+def type_columns(rows: Table, settings: Settings) -> TypedColumns:
+    if 0 in rows.frame.shape:
         raise InputError("The table has no rows of data. Check the file, or --header and --sheet.")
-    table = type_table(frame, settings.reading, settings.columns)
+    table = type_table(rows, settings.reading, settings.columns)
     declared, like_ids = declare(table.names, settings), find_identifiers(table)
     ids = {
         position: reason
         for position, reason in like_ids.items()
         if position not in declared.roles and not declared.describes(position)
     }
-    return TypedColumns(frame, table, declared, like_ids, ids)
+    return TypedColumns(rows.frame, table, declared, like_ids, ids)
 
 
 def column_settings(names: Names, settings: Settings) -> dict[int, ColumnSettings]:

@@ -1,6 +1,6 @@
 """Each column's role and level, with the reason for it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -55,7 +55,7 @@ class Survey:
     warnings: tuple[str, ...]
 
 
-def survey(typed: TypedColumns, sample: Sample | None) -> Survey:
+def survey(typed: TypedColumns, sample: Sample | None, unusable: Mapping[str, str]) -> Survey:
     """Without a sample there is no target: all rows are looked at, and no leak is sought."""
     table, declared, ids = typed.table, typed.declared, typed.guessed_ids
     rows = sample.trains if sample else np.ones(len(table.values), dtype=np.bool_)
@@ -72,6 +72,8 @@ def survey(typed: TypedColumns, sample: Sample | None) -> Survey:
                 reason = f"stops training: {sample.doubt}"
         elif role is not None and role != "input":
             reason = declared.reserved.get(position, _AS_DECLARED[role])
+        elif name in unusable:
+            role, reason = "rejected", unusable[name]
         elif position in ids:
             role, reason = "id", ids[position]
         elif role is None and (why := _why_set_aside(typed, maker, position)):
@@ -88,6 +90,7 @@ def survey(typed: TypedColumns, sample: Sample | None) -> Survey:
         columns.append(Column(name, role, level, missing[position], reason, label=label))
 
     warnings = [*sample.warnings, *_mark_leaks(typed, sample, columns, inputs)] if sample else []
+    warnings += [f"{quoted(name)} was left out: it is {why}." for name, why in unusable.items()]
     inputs = {at: made for at, made in inputs.items() if columns[at].role == "input"}
     notes = (*table.facts.notes, *table.notes)
     notes += (*(sample.notes if sample else ()), *islice(_doubts(inputs, maker), _MOST_DOUBTS))

@@ -114,7 +114,8 @@ def _classes(
         present = [code for code in present if levels.spellings[code] not in unknown]
         notes.append(f"{listed(unknown)} in the target {quoted(name)} was read as missing.")
     labels, sizes = [levels.spellings[code] for code in present], totals[present].tolist()
-    _check_classes(name, labels, counts[present].tolist(), declared, levels.storage == "number")
+    cases = np.maximum(counts, totals) if settings.frequency is not None else counts
+    _check_classes(name, labels, cases[present].tolist(), declared, levels.storage == "number")
 
     present = [present[at] for at in class_order(name, labels, sizes, settings.event)]
     target = Target(name, tuple(levels.spellings[code] for code in present))
