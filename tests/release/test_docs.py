@@ -1,4 +1,4 @@
-"""Every example in the manual is run, or at least parsed by the product."""
+"""Quick checks of the manual. `test_examples.py` runs its examples."""
 
 import re
 import runpy
@@ -8,33 +8,16 @@ from pathlib import Path
 
 import pytest
 
-from bmaforest.datasets import simulate_loans
 from bmaforest.settings import Settings
 from bmaforest.settings.layers import validated
 from bmaforest.settings.monitoring import MonitoringSettings
 from bmaforest_flows.cli import make_parser
-from made_up import trained
 from manual import PAGES, ROOT, blocks, commands
-
-pytestmark = pytest.mark.filterwarnings("ignore::bmaforest.DataWarning")
 
 
 def pages_with(language):
     pages = [page for page in PAGES if blocks(page, language)]
     return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
-
-
-@pytest.fixture(scope="module")
-def loans_model():
-    return trained(simulate_loans(), target="BAD", weighting="sbc-tree").model
-
-
-@pages_with("python")
-def test_python_examples_run(page, loans_model, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    simulate_loans().to_csv("loans.csv", index=False)
-    loans_model.save("run/model.bmaf")
-    exec(compile("\n".join(blocks(page, "python")), page.name, "exec"), {"__name__": "example"})
 
 
 @pages_with("sh")
