@@ -12,9 +12,8 @@ from typing import TypeVar
 
 from bmaforest import read_table
 from bmaforest.datasets import simulate_loans
-from bmaforest.evaluation.challengers import train_challengers
 from bmaforest.reporting.artefacts import write_branch_artefacts, write_run_artefacts
-from bmaforest.reporting.page import write_report
+from bmaforest.runs.run import Run
 from bmaforest.settings import make_settings
 from bmaforest.tables.intake import take_in
 from bmaforest.training.pipeline import train_here
@@ -48,8 +47,9 @@ def measure(rows: int, folder: Path) -> None:
     train(table)
     simulate_loans(rows).to_csv(table, index=False)
     run, training = timed(lambda: train(table))
-    challengers, challenging = timed(lambda: train_challengers(run))
-    _, reporting = timed(lambda: write_report(run, challengers, page))
+    evaluated = Run.of(run)
+    challengers, challenging = timed(lambda: evaluated.evaluation.challengers)
+    _, reporting = timed(lambda: evaluated.report(page))
     _, recording = timed(lambda: write_artefacts(run, folder))
 
     print(f"Preset paper on {rows:,} simulated loans\n")

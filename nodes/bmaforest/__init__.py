@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from bmaforest.estimators.bayesian import BayesianForestRegressor
     from bmaforest.estimators.comparison import compare
     from bmaforest.estimators.forests import BMAForestClassifier, BMAForestRegressor
+    from bmaforest.runs.run import Run
+    from bmaforest.runs.training import train
     from bmaforest.scoring.model import Model, load
     from bmaforest.tables.reading import read_table
 
@@ -20,10 +22,12 @@ __all__ = [
     "DataWarning",
     "InputError",
     "Model",
+    "Run",
     "__version__",
     "compare",
     "load",
     "read_table",
+    "train",
 ]
 
 # Imported on first use, so that `--help` and scoring do not wait for scikit-learn.
@@ -32,9 +36,11 @@ _HOMES = {
     "BMAForestRegressor": "bmaforest.estimators.forests",
     "BayesianForestRegressor": "bmaforest.estimators.bayesian",
     "Model": "bmaforest.scoring.model",
+    "Run": "bmaforest.runs.run",
     "compare": "bmaforest.estimators.comparison",
     "load": "bmaforest.scoring.model",
     "read_table": "bmaforest.tables.reading",
+    "train": "bmaforest.runs.training",
 }
 
 

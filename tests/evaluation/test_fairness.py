@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 from bmaforest import InputError, load
-from bmaforest.evaluation.summary import held_out_summary
 from bmaforest.statistics.group_rates import group_rates, group_sums
 from bmaforest.statistics.weights import weights_of
+from evaluated import summary_of
 from made_up import applicants, trained
 
-SMALL = {"preset": "compact", "trees": 4, "decisions": {"cutoff": 0.3}}
+SMALL = {"preset": "compact", "trees": 4, "event_is": "unwanted", "decisions": {"cutoff": 0.3}}
 
 
 @cache
@@ -46,7 +46,7 @@ def test_the_rates_are_fairlearns(weight):
         sensitive_features=rows["sex"],
         sample_params={name: {"sample_weight": size} for name in measures},
     ).by_group
-    found = pd.DataFrame(held_out_summary(run(weight))["fairness"]["sex"]).set_index("group")
+    found = pd.DataFrame(summary_of(run(weight))["fairness"]["sex"]).set_index("group")
     found["flagged_share"] = 1 - found["passed_share"]
     np.testing.assert_allclose(found.loc[expected.index, expected.columns], expected)
     assert found["rows"].to_dict() == rows["sex"].value_counts().to_dict()
@@ -74,7 +74,7 @@ def test_a_protected_column_is_no_input_and_its_groups_are_stored(tmp_path):
 
 
 def test_the_proxy_is_named_with_what_dropping_it_costs():
-    summary = held_out_summary(run())
+    summary = summary_of(run())
     (proxy,), rows = summary["proxies"]["sex"], run().intake.frame
     assert proxy["input"] == "income"
     alone = roc_auc_score(rows["sex"] == "M", rows["income"])

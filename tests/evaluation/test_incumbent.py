@@ -4,12 +4,9 @@ from scipy.special import expit
 from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
 
 from bmaforest import InputError, load
-from bmaforest.evaluation.challengers import train_challengers
-from bmaforest.evaluation.held_out import held_out
-from bmaforest.evaluation.incumbent import against_incumbent, swap_set
-from bmaforest.evaluation.summary import held_out_summary
+from bmaforest.evaluation.incumbent import swap_set
 from bmaforest.model.incumbent import Incumbent
-from bmaforest.reporting.findings.gather import gather_findings
+from evaluated import evaluated, summary_of
 from made_up import table, trained
 
 QUICK = {"weighting": "sbc-tree", "incumbent": "old", "report": {"challengers": False}}
@@ -33,10 +30,10 @@ def test_any_spelling_of_a_score_gives_the_same_comparison(spelling):
     assert "old" not in [column.name for column in run.model.schema.inputs]
     theirs = roc_auc_score(test["y"], risk_of(test))
     ours = roc_auc_score(test["y"], run.model.score(test)["P_y1"])
-    figures = train_challengers(run).metrics["incumbent"]
-    loss = log_loss(test["y"], expit(risk_of(test))) if "probability" in spelling else np.nan
-    assert (figures["auc"], figures["log_loss"]) == pytest.approx((theirs, loss), nan_ok=True)
-    difference = held_out_summary(run)["incumbent"]["measures"]["auc"]["difference"]
+    figures = summary_of(run)["challengers"]["incumbent"]["test"]
+    loss = log_loss(test["y"], expit(risk_of(test))) if "probability" in spelling else None
+    assert (figures["auc"], figures.get("log_loss")) == pytest.approx((theirs, loss))
+    difference = summary_of(run)["incumbent"]["measures"]["auc"]["difference"]
     assert difference["low"] < difference["value"] == pytest.approx(ours - theirs)
 
 
@@ -44,7 +41,7 @@ def test_a_model_reconciles_with_its_own_scores():
     frame = table()
     frame["old"] = trained(frame, weighting="sbc-tree").model.score(frame)["P_y1"]
     run = trained(frame, **QUICK)
-    found = against_incumbent(run, held_out(run))
+    found = evaluated(run).incumbent
     assert (found.largest_gap, found.rank_correlation) == pytest.approx((0, 1))
     assert {one.swapped for one in found.swap_sets} == {0}
 
@@ -70,7 +67,7 @@ def test_rows_without_a_score_are_left_out_of_both_sides():
     frame.loc[::4, "old"], frame.loc[1::4, "old"] = np.nan, 9999
     run = trained(frame, **QUICK, columns={"old": {"special_codes": [9999]}})
     both = frame[run.intake.is_test & (frame["old"] < 9999)]
-    found = against_incumbent(run, held_out(run))
+    found = evaluated(run).incumbent
     assert (found.rows, found.rows_without_score) == (len(both), 120 - len(both))
     expected = roc_auc_score(both["y"], run.model.score(both)["P_y1"])
     assert found.measures["auc"].model.value == pytest.approx(expected)
@@ -79,11 +76,10 @@ def test_rows_without_a_score_are_left_out_of_both_sides():
 def test_a_better_incumbent_of_a_quantity_is_warned_of():
     frame = table("regression").assign(old=lambda rows: rows["y"] + rows["noise"])
     run = trained(frame, **QUICK)
-    test, challengers = frame[run.intake.is_test], train_challengers(run)
+    test, summary = frame[run.intake.is_test], summary_of(run)
     expected = root_mean_squared_error(test["y"], test["old"])
-    assert challengers.metrics["incumbent"]["rmse"] == pytest.approx(expected)
-    headings = [warning.heading for warning in gather_findings(run, challengers).warnings]
-    assert "The incumbent does better." in headings
+    assert summary["challengers"]["incumbent"]["test"]["rmse"] == pytest.approx(expected)
+    assert "The incumbent does better." in " ".join(summary["warnings"])
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,11 @@
-from bmaforest.training.summary import summarise
 from bmaforest_flows.cli.progress import Progress
 from bmaforest_flows.pipeline.summary_text import results_table, tell_remarks, tell_results
+from evaluated import summary_of as summary_of_run
 from made_up import table, trained
 
 
 def summary_of(frame, **values):
-    summary = summarise(trained(frame, weighting="equal", **values))
-    return summary | {"challengers": {}, "cutoff": None, "resumed_tasks": 0}
+    return summary_of_run(trained(frame, weighting="equal", **values))
 
 
 def test_results_are_on_the_rows_least_learned_from():

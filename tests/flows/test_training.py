@@ -74,8 +74,8 @@ def test_every_task_is_in_the_history_with_the_diagram_s_arrows(demo):
         **{name: {f"selection {i}"} for name, i in pairs.items()},
         "weights": set(pairs),
         "scoring": {"weights"},
-        "challengers": {"scoring"},
-        "report": {"challengers"},
+        "evaluation": {"scoring"},
+        "report": {"evaluation"},
         "MLflow": {"report"},
         "compare-0": set(),
     }

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bmaforest import BMAForestClassifier, InputError, load
-from bmaforest.evaluation.summary import held_out_summary
 from bmaforest.model.decisions import Decisions
 from bmaforest.settings.decisions import formula
+from evaluated import summary_of
 from made_up import donors, table, trained
 
 SMALL = {"preset": "compact", "trees": 4}
@@ -127,7 +127,7 @@ def test_realised_profit_is_counted_on_the_test_rows_beside_having_no_model():
     run = mailing()
     rows = run.intake.frame[run.intake.is_test]
     net, mailed = rows["gift"].fillna(0) - 2, run.model.score(rows)["D_y"] == "1"
-    found = held_out_summary(run)["decisions"]
+    found = summary_of(run)["decisions"]
     realised = {policy["name"]: policy["realised"] for policy in found["policies"]}
     expected = {"model": (net * mailed).mean(), "flag everyone": net.mean(), "flag no one": 0}
     assert realised == pytest.approx(expected)

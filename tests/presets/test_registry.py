@@ -13,7 +13,6 @@ import pytest
 from bmaforest import BMAForestClassifier, InputError, load
 from bmaforest.diagram.fit import Fit
 from bmaforest.diagram.wiring import Stages, wire
-from bmaforest.evaluation.challengers import train_challengers
 from bmaforest.export.verification import verify
 from bmaforest.model.forest import Forest
 from bmaforest.model.link import Link
@@ -26,6 +25,7 @@ from bmaforest.reporting.page import write_report
 from bmaforest.settings import Settings, make_settings
 from bmaforest.settings.presets import PRESETS, PresetName, WeightingName
 from bmaforest.training.summary import summarise
+from evaluated import evaluated
 from made_up import table, trained, tree_from
 
 
@@ -80,7 +80,7 @@ def test_it_trains_and_is_saved(run, tmp_path):
 
 
 def test_it_gets_the_report_and_the_artefacts(run, tmp_path):
-    write_report(run, train_challengers(run), tmp_path / "report.html")
+    write_report(evaluated(run, challengers=True), tmp_path / "report.html")
     write_run_artefacts(run, tmp_path)
     write_branch_artefacts(run, 0, tmp_path / "branch")
     assert "Weights" in (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -11,14 +11,13 @@ import pandas as pd
 import pytest
 
 import cards
-from bmaforest.evaluation.challengers import Challengers
 from bmaforest.evaluation.held_out import held_out
 from bmaforest.reporting.artefacts import write_run_artefacts
 from bmaforest.reporting.card_files import card_files
 from bmaforest.reporting.findings.card import printed_card
-from bmaforest.reporting.findings.decisions import cutoff_results
 from bmaforest.reporting.page import write_report
 from browser import VIEWS, layout_faults
+from evaluated import evaluated
 from made_up import table, trained
 from reporting.runs import FORMULA, IMAGE, LONG, paper_run, words_of
 
@@ -50,7 +49,7 @@ def scored(run, is_test):
 
 
 def page_of(run, folder):
-    write_report(run, Challengers(), folder / "report.html")
+    write_report(evaluated(run), folder / "report.html")
     return words_of(folder / "report.html")
 
 
@@ -91,7 +90,7 @@ def test_score_bands_hold_the_rows_that_score_so():
 
 def test_cutoffs_in_points_pass_the_rows_with_that_many_or_more():
     run = card_run()
-    test, found = scored(run, True), cutoff_results(run, held_out(run))
+    test, found = scored(run, True), evaluated(run).cutoffs
     # Even odds lie log2(50) doublings below 600, at 487.1.
     assert found.marked.points == 488
     for line in (*found.lines, *found.curve):
@@ -110,7 +109,7 @@ def test_a_pair_is_a_two_way_table():
 
 def test_the_csv_has_a_line_for_each_row_of_the_card():
     run = card_run()
-    lines = pd.read_csv(io.BytesIO(card_files(run)["scorecard.csv"]))
+    lines = pd.read_csv(io.BytesIO(card_files(evaluated(run))["scorecard.csv"]))
     assert list(lines) == ["characteristic", "attribute", "points", "rows", "event_rate", "woe"]
     assert len(lines) == run.model.card.row_count
     assert not lines["characteristic"].str.startswith("=").any()
@@ -121,13 +120,13 @@ def test_the_csv_has_a_line_for_each_row_of_the_card():
     assert line.tolist()[2:] == pytest.approx(
         [rows["SCR_debt"].iloc[0], len(rows), rows["y"].mean(), np.log(shares[0] / shares[1])]
     )
-    assert card_files(paper_run("binary")) == {}
+    assert card_files(evaluated(paper_run("binary"))) == {}
 
 
 @pytest.mark.filterwarnings("ignore:.*extension is not supported")
 def test_the_workbook_has_numbers_as_numbers_and_text_as_text():
     run = card_run()
-    files = card_files(run)
+    files = card_files(evaluated(run))
     book = openpyxl.load_workbook(io.BytesIO(files["scorecard.xlsx"]))
     assert book.sheetnames == [
         *("Scorecard", "Characteristics", "Pair 1", "Score bands", "Cut-offs", "Reasons", "About")
@@ -142,7 +141,7 @@ def test_the_workbook_has_numbers_as_numbers_and_text_as_text():
         *(("01", MARKUP), ("07", "=Debts are high"))
     ]
     assert {cell.data_type for sheet in book for row in sheet for cell in row} == {"s", "n"}
-    assert files == card_files(run)
+    assert files == card_files(evaluated(run))
 
 
 @pytest.mark.parametrize(
@@ -157,7 +156,7 @@ def test_the_workbook_has_numbers_as_numbers_and_text_as_text():
 def test_unusual_cards_are_served(frame, values, tmp_path):
     run = trained(frame, preset="scorecard", **values)
     assert "Score bands" in page_of(run, tmp_path)
-    assert len(card_files(run)) == 2
+    assert len(card_files(evaluated(run))) == 2
 
 
 def test_labels_are_shown_on_the_card_and_with_the_columns(tmp_path):

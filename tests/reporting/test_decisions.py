@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from bmaforest.evaluation.held_out import held_out
-from bmaforest.reporting.findings.decisions import approval_curve, cutoff_results
+from bmaforest.evaluation.cutoffs import approval_curve
+from evaluated import evaluated
 from made_up import table
 from reporting.runs import quick
 
@@ -20,7 +20,7 @@ def test_each_cutoff_counts_its_rows_and_earns_by_the_stored_profit():
     profit = {"true_negative": "0.01 * income", "false_negative": -900}
     frame = table().assign(w=1 + np.arange(600) % 4)
     run = quick(frame, weight="w", decisions={"cutoff": 0.123, "profit": profit})
-    test, found = frame[run.intake.is_test], cutoff_results(run, held_out(run))
+    test, found = frame[run.intake.is_test], evaluated(run).cutoffs
     probability = run.model.score(test)["EM_EVENTPROBABILITY"]
     assert found.marked.rates.cutoff == 0.123
     for line in found.lines:

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from bmaforest.evaluation.challengers import Challengers
 from bmaforest.reporting.page import write_report
 from browser import VIEWS, layout_faults
+from evaluated import evaluated
 from made_up import applicants, table, trained
 from reporting.runs import IMAGE, SCRIPT, quick, words_of
 
@@ -27,10 +27,11 @@ def lender(tmp_path_factory):
         preset="scorecard",
         incumbent=SCRIPT,
         protected=["sex"],
+        event_is="unwanted",
         rejects={"file": str(folder / "rejects.csv"), "odds_factor": 2},
         decisions={"profit": PROFIT},
     )
-    write_report(run, Challengers(), folder / "report.html")
+    write_report(evaluated(run), folder / "report.html")
     test = accepted[run.intake.is_test]
     return run, test.join(run.model.score(test)), folder / "report.html"
 
@@ -81,7 +82,7 @@ def test_a_forest_meets_an_incumbent_that_some_rows_lack(task, tmp_path):
     frame = table(task)
     old = 0.2 + 0.3 * frame["debt"].isna() if task == "binary" else 110 - frame["age"] / 3
     run = quick(frame.assign(old=old.mask(frame.index % 5 == 0)), incumbent="old", trees=2)
-    write_report(run, Challengers(), tmp_path / "report.html")
+    write_report(evaluated(run), tmp_path / "report.html")
     words, lacking = words_of(tmp_path / "report.html"), run.intake.is_test[::5].sum()
     assert f"leaves out {lacking} test rows without it" in words
     assert ("Swap sets" in words) == (task == "binary")

@@ -8,14 +8,17 @@ from sklearn.metrics import roc_auc_score
 from sklearn.tree import DecisionTreeRegressor
 
 from bmaforest import InputError
-from bmaforest.evaluation.challengers import Challengers, train_challengers
+from bmaforest.evaluation.effects import split_importances
+from bmaforest.evaluation.segments import split_into_segments
 from bmaforest.model.forest import Forest
-from bmaforest.reporting.findings.effects import split_importances
-from bmaforest.reporting.findings.gather import gather_findings
-from bmaforest.reporting.findings.segments import split_into_segments
+from bmaforest.reporting.findings.checks import run_checks
+from bmaforest.reporting.findings.recipe import recipe as recipe_of
+from bmaforest.reporting.findings.verdicts import challenger_verdict, first_verdicts
 from bmaforest.reporting.page import check
 from bmaforest.settings import make_settings
 from bmaforest.settings.tables import ReadingSettings
+from bmaforest.tables.table import Table
+from evaluated import evaluated
 from made_up import TASKS, table, trained
 from reporting.runs import paper_run, quick
 
@@ -23,11 +26,15 @@ SIGNAL = ["income", "age", "job", "debt"]
 
 
 def findings(run):
-    return gather_findings(run, Challengers())
+    return evaluated(run)
 
 
 def warnings(run):
-    return {warning.heading: warning.words for warning in findings(run).warnings}
+    return {warning.heading: warning.words for warning in run_checks(findings(run)).warnings}
+
+
+def weighting(run):
+    return first_verdicts(findings(run))["Did weighting help?"]
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -53,10 +60,9 @@ def test_under_a_prior_rates_describe_the_population():
 
 def test_weighting_is_said_to_help_when_one_tree_is_far_better():
     paper = {"variables": [SIGNAL, ["noise"], ["noise"]]}
-    found = findings(quick(table(rows=2000), paper=paper))
-    assert found.weighting.startswith("Weighting helped.")
-    plain = findings(quick(table(rows=2000), paper=paper, weighting="equal"))
-    assert "did better" in plain.weighting
+    assert weighting(quick(table(rows=2000), paper=paper)).startswith("Weighting helped.")
+    plain = weighting(quick(table(rows=2000), paper=paper, weighting="equal"))
+    assert "did better" in plain
 
 
 def test_weighting_is_said_to_hurt_when_it_does():
@@ -66,7 +72,7 @@ def test_weighting_is_said_to_hurt_when_it_does():
         "base": 2.7,
     }
     run = quick(table(rows=3000), paper=paper)
-    assert findings(run).weighting.startswith("Weighting hurt.")
+    assert weighting(run).startswith("Weighting hurt.")
     assert "ROC index by −" in warnings(run)["A plain average does better."]
     assert "100.0%" in warnings(run)["One tree holds nearly all the weight."]
 
@@ -77,10 +83,12 @@ def test_a_better_challenger_and_its_cap_are_told():
         paper={"defaults": "published", "variables": [["age"]]},
         report={"challenger_rows": 400},
     )
-    found = gather_findings(run, train_challengers(run))
-    assert "worse than random forest, gradient boosting and logistic" in found.against_challengers
-    assert "400 of the 800 rows" in found.against_challengers
-    assert "An ordinary model does better." in [warning.heading for warning in found.warnings]
+    found = evaluated(run, challengers=True)
+    assert "worse than random forest, gradient boosting and logistic" in challenger_verdict(found)
+    assert "400 of the 800 rows" in challenger_verdict(found)
+    assert "An ordinary model does better." in [
+        warning.heading for warning in run_checks(found).warnings
+    ]
 
 
 def test_a_sound_model_raises_no_worry():
@@ -151,7 +159,7 @@ def test_under_sampling_weights_tests_count_the_rows():
     frame = table(rows=3000).assign(w=lambda rows: np.where(rows["y"], 1, 30))
     weighted, counted = (findings(quick(frame, **{role: "w"})) for role in ("weight", "frequency"))
     assert weighted.overall.rows == pytest.approx(600)
-    assert counted.overall.rows == counted.judged.data.weight.sum() > 10_000
+    assert counted.overall.rows == counted.rows.data.weight.sum() > 10_000
     assert weighted.overall.observed == pytest.approx(counted.overall.observed)
 
 
@@ -192,8 +200,7 @@ def test_segments_hold_the_right_rows():
     ],
 )
 def test_any_column_splits_into_segments(cells, expected):
-    column, rows = pd.DataFrame({"s": cells}), np.arange(len(cells))
-    names, members = split_into_segments(column, rows, ReadingSettings())
+    names, members = split_into_segments(Table(pd.DataFrame({"s": cells})), ReadingSettings())
     assert pd.Series(np.array(names)[members]).value_counts().to_dict() == expected
 
 
@@ -261,7 +268,7 @@ def test_shuffling_the_only_input_of_a_perfect_fit_costs_twice_the_variance():
 
 def test_the_printed_settings_give_the_same_model():
     run = quick(table(), seed=7, trees=4, drop=["noise"], columns={"age": {"special_codes": [18]}})
-    recipe = findings(run).recipe
+    recipe = recipe_of(run)
     again = quick(table(), **tomllib.loads(recipe.settings))
     assert again.model.fingerprint == recipe.facts["Model fingerprint"]
 

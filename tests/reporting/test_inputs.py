@@ -5,12 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bmaforest.evaluation.challengers import Challengers
+from bmaforest.evaluation import effects
 from bmaforest.reporting.drawing.effect_plots import dependence_chart
-from bmaforest.reporting.findings import effects
-from bmaforest.reporting.findings.gather import gather_findings
-from bmaforest.reporting.findings.inputs import input_profiles
 from bmaforest.reporting.page import write_report
+from evaluated import evaluated
 from made_up import table, trained
 from reporting.runs import quick, words_of
 
@@ -22,7 +20,7 @@ EVERY_INPUT = {
 
 
 def profiles(run):
-    found = input_profiles(run, gather_findings(run, Challengers()))
+    found = evaluated(run).profiles
     return {profile.name: profile for profile in found.profiles}
 
 
@@ -48,10 +46,10 @@ def test_event_rates_are_those_of_the_rows_in_each_bin():
 def test_curves_go_by_shuffling_and_the_inputs_without_one_are_named(monkeypatch, tmp_path):
     monkeypatch.setattr(effects, "MAX_DEPENDENCES", 2)
     run = quick(table(rows=1500), paper=EVERY_INPUT)
-    ranked = gather_findings(run, Challengers()).effects.importances
+    ranked = evaluated(run).effects.importances
     names = [one.name for one in sorted(ranked, key=lambda one: -one.loss_rise)]
     assert list(profiles(run)) == names[:2]
-    write_report(run, Challengers(), tmp_path / "report.html")
+    write_report(evaluated(run), tmp_path / "report.html")
     assert f"Not drawn: {names[2]} and {names[3]}," in words_of(tmp_path / "report.html")
 
 
@@ -66,18 +64,18 @@ def test_a_small_effect_has_its_own_scale():
 def test_a_constraint_is_checked_on_the_model():
     columns = {"income": {"monotone": "decreasing"}}
     run = trained(table(), preset="compact", trees=3, columns=columns)
-    (kept,) = gather_findings(run, Challengers()).effects.constraints
+    (kept,) = evaluated(run).effects.constraints
     assert (kept.name, kept.rule, kept.broken) == ("income", "never rises as the input rises", 0)
     forest = replace(run.model.forest, weights=-run.model.forest.weights)
     upside_down = replace(run, model=replace(run.model, forest=forest))
-    assert gather_findings(upside_down, Challengers()).effects.constraints[0].broken > 0
+    assert evaluated(upside_down).effects.constraints[0].broken > 0
 
 
 def test_times_of_day_print_as_times(tmp_path):
     seconds = np.random.default_rng(0).integers(0, 86_400, 600)
     frame = pd.DataFrame({"called": pd.to_datetime(seconds, unit="s").time})
     run = quick(frame.assign(y=(seconds > 60_000) ^ (np.arange(600) % 5 == 0)), trees=1)
-    write_report(run, Challengers(), tmp_path / "report.html")
+    write_report(evaluated(run), tmp_path / "report.html")
     words = words_of(tmp_path / "report.html")
     assert re.search(r"called ≤ 16:\d\d:\d\d", words)
     assert re.search(r"partial dependence[^≤]* 12:00 ", words)

@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 from jinja2 import DictLoader
 
-from bmaforest.evaluation.challengers import Challengers, train_challengers
 from bmaforest.model.rules import branch_condition
 from bmaforest.reporting import page as report_page
 from bmaforest.reporting.artefacts import write_branch_artefacts, write_run_artefacts
@@ -17,6 +16,7 @@ from bmaforest.reporting.pages.frame import _environment
 from bmaforest.reporting.sections import Section
 from bmaforest.settings import make_settings
 from browser import VIEWS, layout_faults, show
+from evaluated import evaluated
 from made_up import TASKS, applicants, table, trained
 from reporting.runs import (
     IMAGE,
@@ -32,9 +32,9 @@ from reporting.runs import (
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 
-def written(run, folder, challengers=None):
+def written(run, folder, challengers=False):
     """The page's words, after everything has been written."""
-    write_report(run, challengers or Challengers(), folder / "report.html")
+    write_report(evaluated(run, challengers), folder / "report.html")
     write_run_artefacts(run, folder / "run")
     write_branch_artefacts(run, 0, folder / "branch")
     return words_of(folder / "report.html")
@@ -67,7 +67,7 @@ def many_classes():
 @pytest.mark.parametrize(
     ("frame", "values"),
     [
-        pytest.param(table(rows=25), {}, id="few rows"),
+        pytest.param(table(rows=25), {"event": "1"}, id="few rows"),
         pytest.param(table(), {"test_share": 0, "trees": 1}, id="no test rows, one tree"),
         pytest.param(table(), {"trees": 25, "prior": 0.001}, id="many trees, a tiny prior"),
         pytest.param(table().assign(n=0.25), {"frequency": "n"}, id="fractional weights"),
@@ -84,7 +84,7 @@ def many_classes():
 def test_unusual_runs_are_served(frame, values, tmp_path):
     run = quick(frame, **values)
     is_slow = len(run.model.schema.target.classes) > 3
-    assert "Reproduction" in written(run, tmp_path, None if is_slow else train_challengers(run))
+    assert "Reproduction" in written(run, tmp_path, not is_slow)
 
 
 @pytest.mark.parametrize("test_share", [0.2, 0])
@@ -111,7 +111,8 @@ def test_the_larger_presets_show_their_workings(task, preset, trees, heading, tm
 
 def test_a_new_section_is_a_template_its_findings_and_a_line(tmp_path, monkeypatch):
     templates = _environment("bmaforest.reporting").loader.loaders
-    monkeypatch.setattr(report_page, "SECTIONS", [Section("new", "New", lambda run, _: run.source)])
+    section = Section("new", "New", lambda evaluation: {"own": evaluation.rows.source})
+    monkeypatch.setattr(report_page, "SECTIONS", [section])
     templates.append(DictLoader({"new.html": "From {{ own }}."}))
     try:
         assert "1. New From made-up table." in written(paper_run("binary"), tmp_path)
@@ -127,7 +128,7 @@ def test_the_owners_words_and_the_sign_off_are_printed(tmp_path):
         "limitations": ["No recession in the rows", "Accepted loans only"],
         "sign_off": ["Validation", {"role": "Committee", "name": "Chair", "date": "2025-03-01"}],
     }
-    run = quick(table(), report=report)
+    run = quick(table(), report=report | {"challengers": False})
     words, source = written(run, tmp_path), (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "<h1>Home equity, 2025</h1>" in source
     assert "<p>Ranks new\napplicants.</p><p>Not for &lt;script&gt; pricing.</p>" in source
@@ -171,11 +172,13 @@ def test_a_forest_lists_reasons_only_if_it_was_given_wording(tmp_path):
 
 
 def test_protected_groups_get_their_figures(tmp_path):
-    run = quick(applicants(), protected=["SEX"], decisions={"cutoff": 0.3}, trees=2)
+    run = quick(applicants(), protected=["SEX"], decisions={"cutoff": 0.3}, event_is="unwanted")
     test, words = run.intake.frame[run.intake.is_test], written(run, tmp_path)
     passed = (run.model.score(test)["D_y"] == "0").groupby(test["sex"]).agg(["size", "mean"])
     for group, (rows, share) in passed.iterrows():
-        assert f"{group} {rows:.0f} {share:.1%} {share / passed['mean'].max():.2f}" in words
+        most = passed["mean"].max()
+        ratio = "reference" if share == most else f"{share / most:.2f}"
+        assert f"{group} {rows:.0f} {share:.1%} {ratio}" in words
 
 
 def test_a_stored_rule_leads_the_decisions(tmp_path):
@@ -190,7 +193,7 @@ def test_a_stored_rule_leads_the_decisions(tmp_path):
 def test_trees_are_whole_and_all_is_legible_on_a_laptop_a_phone_and_paper(task, browser, tmp_path):
     frame = table(task, 2000).rename(columns={"income": LONG})
     run = quick(frame, trees=2, paper={"depth": 5, "prune_on": "squared-error"})
-    write_report(run, train_challengers(run), tmp_path / "report.html")
+    write_report(evaluated(run, challengers=True), tmp_path / "report.html")
     tab = browser.new_page()
     tab.goto((tmp_path / "report.html").as_uri())
     for view in VIEWS:
@@ -208,7 +211,7 @@ def test_trees_are_whole_and_all_is_legible_on_a_laptop_a_phone_and_paper(task, 
 @pytest.mark.parametrize("task", TASKS)
 def test_in_a_browser_it_is_quiet_offline_and_names_are_text(task, browser, tmp_path):
     run, path = run_with_odd_names(task), tmp_path / "report.html"
-    write_report(run, train_challengers(run), path)
+    write_report(evaluated(run, challengers=True), path)
     page = browser.new_page(viewport={"width": 1080, "height": 900}, offline=True)
     page.set_default_timeout(120_000)
     complaints, requests = [], []

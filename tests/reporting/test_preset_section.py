@@ -44,6 +44,6 @@ def test_what_a_preset_gives_up_is_counted_on_the_test_rows(group):
 
 def test_a_quantity_without_test_rows_is_compared_on_its_folds_alone():
     found = compared("regression", test_share=0)
-    assert [one["test"] for one in preset_summary(found)["models"]] == [None, None]
+    assert [one.get("test") for one in preset_summary(found)["models"]] == [None, None]
     assert "squared error" in preset_section(found)
     assert "Test rows" not in preset_section(found)

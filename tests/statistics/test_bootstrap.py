@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics
 
-from bmaforest.reporting.findings.decisions import at_cutoff, class_results, cutoff_table
+from bmaforest.evaluation.cutoffs import at_cutoff, class_results, cutoff_table
 from bmaforest.settings.report import Profit
 from bmaforest.statistics.bootstrap import bootstrap, statistics
 

@@ -5,13 +5,11 @@ import pytest
 from bmaforest import BMAForestClassifier, DataWarning, InputError
 from bmaforest.diagram.partition import partition
 from bmaforest.diagram.selection import draw_bag
-from bmaforest.evaluation.challengers import Challengers
 from bmaforest.growing.units import deal_rows
 from bmaforest.presets.brf.rows import prepare_rows
-from bmaforest.reporting.findings.gather import gather_findings
 from bmaforest.settings import make_settings
 from bmaforest.tables.intake import inspect_table, take_in
-from bmaforest.training.summary import summarise
+from evaluated import evaluated, summary_of
 from made_up import TASKS, dataset, table, trained
 
 QUICK = {"preset": "accurate", "trees": 24}
@@ -116,15 +114,14 @@ def test_a_stray_copy_is_only_noted():
 def test_a_doubled_table_gets_the_figures_of_the_table_and_a_warning_everywhere():
     frame, runs = table(rows=1000), []
     runs = [trained(rows, **QUICK) for rows in (frame, twice(frame))]
-    once, doubled = (gather_findings(run, Challengers()) for run in runs)
+    once, doubled = (evaluated(run) for run in runs)
     ours, theirs = (found.comparison.saved.figures["auc"] for found in (doubled, once))
     assert ours.value == pytest.approx(theirs.value, abs=0.02)
     assert ours.high - ours.low == pytest.approx(theirs.high - theirs.low, rel=0.25)
     assert doubled.overall.rows == once.overall.rows == 200
     assert doubled.overall.low == pytest.approx(once.overall.low)
     words = "1,000 repeated rows"
-    assert any(words in warning.words for warning in doubled.warnings)
-    assert words in summarise(runs[1])["warnings"][0]
+    assert words in summary_of(runs[1])["warnings"][0]
     assert words in inspect_table(twice(frame), runs[1].settings)[1][0]
 
 

@@ -5,12 +5,11 @@ from scipy.special import expit, logit
 from sklearn.metrics import log_loss, roc_auc_score
 
 from bmaforest import InputError
-from bmaforest.evaluation.held_out import held_out
-from bmaforest.evaluation.summary import held_out_summary
 from bmaforest.presets.registry import method_of
-from bmaforest.reporting.findings.rejects import reject_findings
+from bmaforest.reporting import training_sections
 from bmaforest.settings import make_settings
 from bmaforest.training.rejects import augmented
+from evaluated import evaluated, summary_of
 from made_up import table, trained
 
 PRESETS = {
@@ -83,13 +82,13 @@ def test_fuzzy_weights_follow_the_probabilities_the_factor_and_the_share(book):
     )
     assert (rows.group[seen::2] == rows.group[seen + 1 :: 2]).all()
 
-    found = reject_findings(run, held_out(run))
-    assert "3 times the odds" in found.assumption
-    assert "60.0% of all applicants" in found.assumption
-    assert [old.points for old, _ in found.cards["a"] if old] == next(
+    found = training_sections.rejects(run, evaluated(run))
+    assert "3 times the odds" in found["assumption"]
+    assert "60.0% of all applicants" in found["assumption"]
+    assert [old.points for old, _ in found["cards"]["a"] if old] == next(
         one.points.tolist() for one in run.inference.before.card.characteristics if one.name == "a"
     )
-    summary = held_out_summary(run)["rejects"]
+    summary = summary_of(run)["rejects"]
     assert summary["inferred_event_rate"] == pytest.approx(chances.mean())
     assert summary["after"]["rejects_approved"] < summary["before"]["rejects_approved"] + 0.01
 
@@ -105,7 +104,7 @@ def test_a_given_cutoff_makes_events_of_the_rejects_above_it(book, factor, least
 @pytest.mark.parametrize("preset", ["scorecard", "compact"])
 def test_a_prior_is_the_event_rate_of_the_accepted(book, preset):
     run = inferred(book, preset, prior=0.02, odds_factor=1)
-    results = held_out_summary(run)["rejects"]
+    results = summary_of(run)["rejects"]
     assert results["accepted_event_rate"] == pytest.approx(0.02, rel=0.05)
     for key in ("predicted_accepted", "predicted_rejects"):
         assert results["after"][key] == pytest.approx(results["before"][key], rel=0.15)

@@ -14,7 +14,9 @@ from bmaforest_flows.tracking.headline import headline
 
 
 def show_training(summary: dict[str, Any], report: Path | None) -> None:
-    show_notes([*recommendation(summary), *opening(summary), headline(summary), *remarks(summary)])
+    show_notes([*recommendation(summary), *opening(summary), headline(summary)])
+    for remark in remarks(summary):
+        (show_warnings if remark.is_warning else show_notes)([remark.text])
     show_files(report)
     show_notes([f"Model, for score, monitor and mlflow.pyfunc: {summary['model_uri']}"])
 

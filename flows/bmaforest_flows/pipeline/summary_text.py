@@ -3,7 +3,7 @@
 import shlex
 import textwrap
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from bmaforest.phrases import listed, printable
 from bmaforest_flows.pipeline.text_table import aligned
@@ -13,6 +13,11 @@ from bmaforest_flows.tracking.remote import is_remote
 
 MAX_LISTED = 8
 WIDTH = 100
+
+
+class Remark(NamedTuple):
+    text: str
+    is_warning: bool = False
 
 
 def results_table(summary: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
@@ -35,7 +40,8 @@ def results_table(summary: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
         *(MEASURES[key][0] for key in shown),
     ]
     rows = [
-        [name, *(figure(key, figures[key]) for key in shown)] for name, figures in models.items()
+        [name, *(figure(key, figures.get(key)) for key in shown)]
+        for name, figures in models.items()
     ]
     return header, rows
 
@@ -45,7 +51,7 @@ def presets_table(summary: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
     models = summary["models"]
     loss, skill = ("rmse", "r2") if "rmse" in models[0]["cross_validated"] else ("log_loss", "auc")
     header = ["Preset", "Size", f"{MEASURES[loss][0]}, folds", "Loss above the best"]
-    tested = [loss, skill] if models[0]["test"] else []
+    tested = [loss, skill] if "test" in models[0] else []
     rows = [
         [
             f"{one['name']}{' (recommended)' * (one['name'] == summary['recommended'])}",
@@ -63,8 +69,9 @@ def recommendation(summary: dict[str, Any]) -> list[str]:
     """Nothing, unless presets were compared."""
     if "models" not in summary:
         return []
+    kind = "smallest preset that ran and" if summary["left_out"] else "most readable preset"
     return [
-        f"Recommended: {summary['recommended']}, the most readable preset whose loss on "
+        f"Recommended: {summary['recommended']}, the {kind} whose loss on "
         f"{summary['folds']} folds of the training rows is within "
         f"{100 * summary['tolerance']:g}% of the best. Size counts a card's rows or a forest's "
         "leaves.",
@@ -84,33 +91,39 @@ def tell_results(summary: dict[str, Any]) -> str:
 
 
 def tell_remarks(summary: dict[str, Any]) -> str:
-    return "\n".join(map(_wrapped, remarks(summary)))
+    return "\n".join(_wrapped(remark.text) for remark in remarks(summary))
 
 
-def remarks(summary: dict[str, Any]) -> list[str]:
-    """Notes, columns left out, warnings and what the registry did."""
-    # A leak must not be among those that are only counted.
-    reasons = dict(sorted(summary["rejected"].items(), key=lambda item: "target" not in item[1]))
-    rejected = [f"Left out {name!r}: {reason}" for name, reason in reasons.items()]
-    if len(rejected) > MAX_LISTED:
-        rest = [repr(name) for name in reasons][MAX_LISTED - 1 :]
-        rejected[MAX_LISTED - 1 :] = [f"Left out {listed(rest, 3)}: see the report."]
-    lines = [*(f"Note: {note}" for note in summary["notes"]), *rejected]
-    if summary["cutoff"] is not None:
-        lines.append(
+def remarks(summary: dict[str, Any]) -> list[Remark]:
+    """Notes, columns left out, further results, warnings and what the registry did."""
+    results = []
+    if "cutoff" in summary:
+        results.append(
             "Probabilities are corrected to the prior. A cut-off of "
             f"{summary['cutoff']:.4g} matches 0.5 on the rows as sampled."
         )
     if incumbent := summary.get("incumbent"):
-        lines.append(_incumbent(incumbent))
+        results.append(_incumbent(incumbent))
     if decisions := summary.get("decisions"):
-        lines += _decisions(decisions)
-    lines += [_fairness(column, groups) for column, groups in summary.get("fairness", {}).items()]
-    if summary["resumed_tasks"]:
-        lines.append(f"Resumed: {summary['resumed_tasks']} tasks were kept from an unfinished run.")
-    lines += [f"Warning: {warning}" for warning in summary["warnings"]]
-    if registry := summary.get("registry"):
-        lines.append(_registration(registry))
+        results += _decisions(decisions)
+    results += [_fairness(*column) for column in summary.get("fairness", {}).items()]
+    if resumed := summary.get("resumed_tasks"):
+        results.append(f"Resumed: {resumed} tasks were kept from an unfinished run.")
+    return [
+        *(Remark(f"Note: {note}") for note in summary["notes"]),
+        *(Remark(line, True) for line in _left_out(summary.get("rejected", {}))),
+        *map(Remark, results),
+        *(Remark(f"Warning: {warning}", True) for warning in summary["warnings"]),
+        *([Remark(_registration(summary["registry"]))] if "registry" in summary else []),
+    ]
+
+
+def _left_out(reasons: dict[str, str]) -> list[str]:
+    """A leak that is only counted here is named by its warning."""
+    lines = [f"Left out {name!r}: {reason}" for name, reason in reasons.items()]
+    if len(lines) > MAX_LISTED:
+        rest = [repr(name) for name in reasons][MAX_LISTED - 1 :]
+        lines[MAX_LISTED - 1 :] = [f"Left out {listed(rest, 3)}: see the report."]
     return lines
 
 
@@ -142,9 +155,10 @@ def tell_tables(tables: list[dict[str, Any]]) -> str:
 
 
 def opening(summary: dict[str, Any]) -> tuple[str, str]:
-    event = f" (event: {summary['event']})" if summary["event"] is not None else ""
+    event = ", ".join(summary[key] for key in ("event", "event_is") if key in summary)
+    event = event and f" (event: {event})"
     used = {name for tree in summary["trees"] for name in tree["split_variables"]}
-    base = f", base {summary['base']:.6g}" if summary["base"] is not None else ""
+    base = f", base {summary['base']:.6g}" if "base" in summary else ""
     form = (
         f"Preset {summary['preset']}, weighting {summary['weighting']}{base}. "
         f"Trees: {len(summary['trees']):,} ({summary['effective_trees']:.1f} effective)."
@@ -184,15 +198,20 @@ def _decisions(found: dict[str, Any]) -> list[str]:
 
 
 def _fairness(column: str, groups: list[dict[str, Any]]) -> str:
-    rated = [each for each in groups if each["is_sizeable"] and each["impact_ratio"] is not None]
-    if len(rated) < 2:
-        return f"Fairness by {column!r}: too few rows to compare its groups."
-    least = min(rated, key=lambda each: each["impact_ratio"])
-    ratio, low, high = (_ratio(least[f"impact_ratio{end}"]) for end in ("", "_low", "_high"))
-    return (
-        f"Fairness by {column!r}: the lowest impact ratio is {ratio} "
-        f"(95% interval {low} to {high}), for {least['group']!r}."
-    )
+    if not any(one["is_reference"] for one in groups):
+        return f"Fairness by {column!r}: an impact ratio needs [decisions] and --event-is."
+    small = [repr(one["group"]) for one in groups if not one["is_sizeable"]]
+    others = [one for one in groups if one["is_sizeable"] and not one["is_reference"]]
+    finding = "no large group gets the favourable decision"
+    if rated := [one for one in others if one["impact_ratio"] is not None]:
+        least = min(rated, key=lambda one: one["impact_ratio"])
+        ratio, low, high = (_ratio(least[f"impact_ratio{end}"]) for end in ("", "_low", "_high"))
+        finding = f"the lowest impact ratio is {ratio} (95% interval {low} to {high}), "
+        finding += f"for {least['group']!r}"
+    elif not others:
+        finding = "there are not two groups large enough to compare"
+    left_out = f" Left out as too small: {listed(small)}." if small else ""
+    return f"Fairness by {column!r}: {finding}.{left_out}"
 
 
 def _ratio(value: float | None) -> str:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from math import isfinite
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -11,14 +10,9 @@ from typing import Any
 from markupsafe import Markup
 from mlflow.entities import LoggedModel
 
-from bmaforest.evaluation.challengers import Challengers, train_challengers
-from bmaforest.evaluation.summary import held_out_summary
-from bmaforest.model.link import matching_cutoff
-from bmaforest.reporting.methods import method_files
-from bmaforest.reporting.page import write_report
+from bmaforest.runs.run import Run
 from bmaforest.training import pipeline as training
 from bmaforest.training.record import TrainingRun
-from bmaforest.training.summary import summarise
 from bmaforest_flows.pipeline.jobs import Job
 from bmaforest_flows.pipeline.out_folder import copy_out, rescue, with_whereabouts, write_json
 from bmaforest_flows.pipeline.run_page import show_training
@@ -96,20 +90,16 @@ def publish_run(
             origin = replace(run.model.origin, mlflow_run_id=tracker.run_id)
             run, folder = replace(run, model=replace(run.model, origin=origin)), Path(scratch)
             additions = extra(runner, run, folder) if extra else trained.fields
-            challengers = runner.run_here(
-                "challengers", train_challengers, run, after=trained.tasks
-            )
-            summary = _summary(run, challengers, tracker, runner.resumed) | additions
-            runner.run_here(
-                "report",
-                _write,
-                run,
-                challengers,
-                summary,
-                folder,
-                trained.opening,
-                after=["challengers"],
-            )
+            evaluated = Run.of(run)
+            found = runner.run_here("evaluation", lambda: evaluated.summary, after=trained.tasks)
+            additions = additions | {
+                "mlflow_url": tracker.url,
+                "model_uri": tracker.model_uri,
+                "resumed_tasks": runner.resumed,
+            }
+            summary = found | additions
+            written = evaluated, additions, folder, trained.opening
+            runner.run_here("report", _write, *written, after=["evaluation"])
             if job.out:
                 copy_out(folder, job.out)
                 model_file = job.out / MODEL_FILE
@@ -145,35 +135,6 @@ def _publish(
         tracker.post_table("Comparison", *presets_table(summary))
 
 
-def _summary(
-    run: TrainingRun, challengers: Challengers, tracker: Tracker, resumed: int
-) -> dict[str, Any]:
-    link = run.model.forest.link
-    additions = {
-        "mlflow_url": tracker.url,
-        "model_uri": tracker.model_uri,
-        "resumed_tasks": resumed,
-        "cutoff": matching_cutoff(link) if link.prior_factors else None,
-        "challengers": {
-            name: {
-                challengers.partition: {k: v if isfinite(v) else None for k, v in figures.items()}
-            }
-            for name, figures in challengers.metrics.items()
-        },
-    }
-    return summarise(run) | held_out_summary(run) | additions
-
-
-def _write(
-    run: TrainingRun,
-    challengers: Challengers,
-    summary: dict[str, Any],
-    folder: Path,
-    opening: Markup | None,
-) -> None:
-    run.model.save(folder / MODEL_FILE)
-    write_json(summary, folder / SUMMARY_FILE)
-    for name, content in method_files(run).items():
-        (folder / name).write_bytes(content)
-    write_settings(run.settings, folder)
-    write_report(run, challengers, folder / REPORT_FILE, opening)
+def _write(run: Run, additions: dict[str, Any], folder: Path, opening: Markup | None) -> None:
+    run.write(folder, additions, opening)
+    write_settings(run.training.settings, folder)

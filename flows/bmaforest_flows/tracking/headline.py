@@ -14,7 +14,8 @@ MEASURES = {
 
 def judged_partition(summary: dict[str, Any]) -> str:
     """The rows that the run learned least from."""
-    return next(name for name in ("test", "validation", "train") if name in summary["partitions"])
+    by_order = (name for name in ("test", "validation", "train") if name in summary["partitions"])
+    return summary.get("judged_on") or next(by_order)
 
 
 def headline_metrics(summary: dict[str, Any]) -> dict[str, float | None]:

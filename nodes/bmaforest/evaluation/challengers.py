@@ -2,8 +2,8 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn import ensemble, linear_model
@@ -16,17 +16,19 @@ from threadpoolctl import threadpool_limits
 
 from bmaforest.arrays import Flags, Floats, Integers
 from bmaforest.diagram.wiring import worker_count
-from bmaforest.evaluation.held_out import HeldOut, held_out
-from bmaforest.evaluation.incumbent import incumbent_metrics
+from bmaforest.evaluation.folds import folds_of
+from bmaforest.evaluation.held_out import HeldOut
 from bmaforest.seeds import derived_seed, stream
-from bmaforest.statistics.metrics import measure
+from bmaforest.statistics.metrics import log_loss, measure
 from bmaforest.statistics.priors import with_prior
 from bmaforest.tables.dataset import Dataset
 from bmaforest.training.record import TrainingRun
 
-INCUMBENT = "incumbent"
 FOREST = "random forest"
 BOOSTING = "gradient boosting"
+LASSO = "lasso"
+# A table is wide when it has more than this many features for each row.
+WIDE_SHARE = 0.5
 MAX_FEATURES = 500
 MAX_DUMMIES = 1500
 MAX_DUMMIES_PER_INPUT = 30
@@ -37,13 +39,11 @@ _LARGEST = 1e30
 @dataclass(frozen=True, eq=False)
 class Challengers:
     """predictions, metrics: by the challenger's name; shaped and named as the run's own.
-    partition: the rows that they were judged on, "test" or else "validation".
     rows, features: how many they learned from, of `rows_offered` and `features_offered`.
     """
 
     predictions: Mapping[str, Floats] = field(default_factory=dict)
     metrics: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
-    partition: str = ""
     rows: int = 0
     rows_offered: int = 0
     features: int = 0
@@ -53,16 +53,7 @@ class Challengers:
         return bool(self.predictions)
 
 
-def train_challengers(run: TrainingRun) -> Challengers:
-    """The metrics are also those of the user's incumbent, if there is one."""
-    judged = held_out(run)
-    trained = _train(run, judged)
-    if (figures := incumbent_metrics(run, judged)) is None:
-        return trained
-    return replace(trained, metrics={**trained.metrics, INCUMBENT: figures}, partition=judged.kind)
-
-
-def _train(run: TrainingRun, judged: HeldOut) -> Challengers:
+def train_challengers(run: TrainingRun, judged: HeldOut) -> Challengers:
     """Empty if they are switched off, or if the run held no rows out."""
     settings = run.settings
     if not settings.report.challengers or judged.kind not in ("test", "validation"):
@@ -75,12 +66,7 @@ def _train(run: TrainingRun, judged: HeldOut) -> Challengers:
     if not len(varying):
         return Challengers()
     features = _strongest(data, varying)
-    nominal = np.array([data.schema.features[at].categories > 0 for at in features])
-    coded = [np.clip(part.x[:, features], -_LARGEST, _LARGEST) for part in (data, judged.data)]
-    encoder = _dummy_encoder(nominal).fit(coded[0])
-    dummies = [encoder.transform(x) for x in coded]
-    scaler = make_pipeline(SimpleImputer(strategy="median", add_indicator=True), StandardScaler())
-    scaled = [scaler.fit_transform(dummies[0]), scaler.transform(dummies[1])]
+    nominal, coded, dummies, scaled = _matrices(data, judged.data, features)
 
     classes, seed = len(data.schema.target.classes), derived_seed(settings.seed, "challengers")
     linear = "logistic regression" if classes else "linear regression"
@@ -89,6 +75,11 @@ def _train(run: TrainingRun, judged: HeldOut) -> Challengers:
         BOOSTING: (_boosting(classes, seed, nominal), coded),
         linear: (_linear(classes), scaled),
     }
+    folds = folds_of(data, 5, seed) if len(varying) > WIDE_SHARE * len(data) else []
+    if folds:
+        # It chooses among all the inputs by itself, so the screening would only handicap it.
+        everything = _matrices(data, judged.data, varying).scaled
+        entrants[LASSO] = (_lasso(classes, folds, seed), everything)
     factors = run.model.forest.link.prior_factors
     predictions = {
         name: with_prior(_fit_and_predict(model, data, *matrices), factors)
@@ -97,12 +88,30 @@ def _train(run: TrainingRun, judged: HeldOut) -> Challengers:
     return Challengers(
         predictions,
         {name: measure(judged.data.y, p, judged.weight) for name, p in predictions.items()},
-        judged.kind,
         len(data),
         len(offered),
         len(features),
         len(varying),
     )
+
+
+class _Matrices(NamedTuple):
+    """Which features are levels; then the training and the held-out rows, in three forms."""
+
+    nominal: Flags
+    coded: list[Floats]
+    dummies: list[Floats]
+    scaled: list[Floats]
+
+
+def _matrices(data: Dataset, held: Dataset, features: Integers) -> _Matrices:
+    nominal = np.array([data.schema.features[at].categories > 0 for at in features])
+    coded = [np.clip(part.x[:, features], -_LARGEST, _LARGEST) for part in (data, held)]
+    encoder = _dummy_encoder(nominal).fit(coded[0])
+    dummies = [encoder.transform(x) for x in coded]
+    scaler = make_pipeline(SimpleImputer(strategy="median", add_indicator=True), StandardScaler())
+    scaled = [scaler.fit_transform(dummies[0]), scaler.transform(dummies[1])]
+    return _Matrices(nominal, coded, dummies, scaled)
 
 
 def _capped(data: Dataset, most: int, seed: int) -> Dataset:
@@ -172,6 +181,28 @@ def _linear(classes: int) -> Any:
     if classes:
         return linear_model.LogisticRegression(max_iter=300)
     return linear_model.RidgeCV(alphas=np.logspace(-2, 4, 7))
+
+
+def _lasso(classes: int, folds: list[tuple[Flags, Flags]], seed: int) -> Any:
+    """Its penalty is chosen on these folds of the training rows."""
+    positions = [(np.flatnonzero(trains), np.flatnonzero(held)) for trains, held in folds]
+    if not classes:
+        return linear_model.LassoCV(alphas=30, cv=positions, tol=1e-3, max_iter=2000)
+    return linear_model.LogisticRegressionCV(
+        Cs=np.logspace(-1.5, 1, 6),
+        l1_ratios=(1,),
+        cv=positions,
+        solver="liblinear" if classes == 2 else "saga",
+        scoring=_fit_of_probabilities,
+        tol=1e-2,
+        random_state=seed,
+        use_legacy_attributes=False,
+    )
+
+
+def _fit_of_probabilities(model: Any, x: Floats, y: Floats, sample_weight: Floats) -> float:
+    """scikit-learn's own scorer fails on a fold that lacks a class."""
+    return -log_loss(y, model.predict_proba(x), sample_weight)
 
 
 def _fit_and_predict(model: Any, data: Dataset, x: Floats, held_x: Floats) -> Floats:

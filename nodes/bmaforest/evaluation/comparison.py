@@ -8,12 +8,10 @@ import numpy as np
 
 from bmaforest.evaluation.challengers import Challengers
 from bmaforest.evaluation.held_out import HeldOut, out_of_bag
-from bmaforest.evaluation.measures import deciding_measures, measures
-from bmaforest.seeds import stream
+from bmaforest.evaluation.measures import Measure, deciding_measures, gap_that_matters, measures
 from bmaforest.statistics.bootstrap import (
     Estimate,
     Resampled,
-    bootstrap,
     resample_count,
     statistics,
 )
@@ -21,6 +19,7 @@ from bmaforest.statistics.ranking import DECILES
 from bmaforest.tables.schema import Target
 from bmaforest.training.record import TrainingRun
 
+Kind = Literal["saved", "weighting", "challenger"]
 Standing = Literal["ahead", "behind", "mixed", "level"]
 
 
@@ -32,16 +31,19 @@ class Entrant:
     """
 
     name: str
-    kind: Literal["saved", "weighting", "challenger"]
+    label: str
+    kind: Kind
     figures: Mapping[str, Estimate]
     captured: tuple[Estimate, ...]
     leads: Mapping[str, Estimate]
     standing: Standing
 
-    @property
-    def label(self) -> str:
-        suffix = {"saved": " weights (saved)", "weighting": " weights", "challenger": ""}
-        return self.name + suffix[self.kind]
+    def is_materially_better(self, target: Target) -> bool:
+        """Than the saved model: beyond chance, and by a gap that matters."""
+        return self.standing == "behind" and any(
+            falls_short(one, self.leads[one.key], self.figures[one.key].value)
+            for one in deciding_measures(target)
+        )
 
     @property
     def cumulative_lifts(self) -> list[Estimate]:
@@ -52,8 +54,8 @@ class Entrant:
 @dataclass(frozen=True)
 class Comparison:
     """entrants: the saved model first.
-    by_partition: the saved model's figures on each set of rows, with "rows" counting them.
-    uninformed: the figures of giving every row the training rows' mean outcome.
+    by_partition: the saved model's figures on each part of its training run, and their "rows".
+    uninformed: the figures of giving every row one mean outcome: training's, or else these rows'.
     """
 
     entrants: tuple[Entrant, ...]
@@ -69,34 +71,44 @@ class Comparison:
         return [entrant for entrant in self.entrants if entrant.kind == kind]
 
 
-def compare_models(run: TrainingRun, judged: HeldOut, challengers: Challengers) -> Comparison:
-    data, target = judged.data, run.model.schema.target
-    results = bootstrap(
-        data.y,
-        {**judged.predictions, **challengers.predictions},
-        judged.weight,
-        cases=data.weighing.cases,
-        group=data.group,
-        random=stream(run.settings.seed, "bootstrap"),
-    )
-    saved = results[run.fit.weighting]
+def compare_models(
+    judged: HeldOut, challengers: Challengers, seed: int, run: TrainingRun | None
+) -> Comparison:
+    target = judged.data.schema.target
+    results = judged.bootstrap({**judged.predictions, **challengers.predictions}, seed)
+    saved = next(iter(results.values()))
     entrants = []
     for name, found in results.items():
         leads = {m.key: (saved[m.key] - found[m.key]).estimate() for m in measures(target)}
-        is_challenger = name in challengers.predictions
+        kind: Kind = "challenger" if name in challengers.predictions else "weighting"
+        kind = "saved" if found is saved else kind
         entrants.append(
             Entrant(
                 name,
-                "saved" if found is saved else "challenger" if is_challenger else "weighting",
+                _label(name, kind, len(judged.predictions)),
+                kind,
                 {m.key: found[m.key].estimate(m.least, m.most) for m in measures(target)},
                 _captured(found),
                 leads,
                 _standing(leads, target),
             )
         )
-    return Comparison(
-        tuple(entrants), resample_count(len(data)), _by_partition(run), _uninformed(run, judged)
-    )
+    resamples, partitions = resample_count(len(judged.data)), _by_partition(run) if run else {}
+    return Comparison(tuple(entrants), resamples, partitions, _uninformed(judged, run))
+
+
+def _label(name: str, kind: Kind, weightings: int) -> str:
+    """The saved weighting is named only where there are others to tell it from."""
+    if kind == "saved":
+        return f"{name} weights (saved)" if weightings > 1 else "this model"
+    return f"{name} weights" if kind == "weighting" else name
+
+
+def falls_short(measure: Measure, lead: Estimate, figure: float) -> bool:
+    """Whether a model's `lead` over a rival's `figure` is a real and material shortfall."""
+    sign = -1 if measure.higher_is_better else 1
+    is_real = min(sign * lead.low, sign * lead.high) > 0
+    return is_real and sign * lead.value >= gap_that_matters(measure, figure)
 
 
 def _captured(found: Mapping[str, Resampled]) -> tuple[Estimate, ...]:
@@ -132,9 +144,11 @@ def _by_partition(run: TrainingRun) -> dict[str, dict[str, float]]:
     }
 
 
-def _uninformed(run: TrainingRun, judged: HeldOut) -> dict[str, float]:
-    rows, classes = run.scoring.partitions["train"], len(run.model.schema.target.classes)
-    y, weight = run.scoring.y[rows], run.scoring.weight[rows]
+def _uninformed(judged: HeldOut, run: TrainingRun | None) -> dict[str, float]:
+    y, weight, classes = judged.data.y, judged.weight, len(judged.data.schema.target.classes)
+    if run is not None:
+        rows = run.scoring.partitions["train"]
+        y, weight = run.scoring.y[rows], run.scoring.weight[rows]
     totals = np.bincount(y.astype(np.intp), weight, classes) if classes else [weight @ y]
     constant = np.tile(np.array(totals) / weight.sum(), (len(judged.data), 1))
     return statistics(judged.data.y, constant, judged.weight)

@@ -8,7 +8,6 @@ from bmaforest.model.card import Scaling
 from bmaforest.settings import Settings, make_settings
 from bmaforest.settings.presets import PRESETS, preset_of
 from bmaforest.tables.intake import Intake
-from bmaforest.training.decisions import passing_cutoff
 from bmaforest.training.pipeline import check_intake
 
 
@@ -23,17 +22,23 @@ def comparison_settings(*layers: Mapping[str, Any]) -> Settings:
     raise refusals[0]
 
 
+def candidates(intake: Intake, settings: Settings) -> list[str]:
+    """The presets that were named, or else all that suit the target."""
+    task = intake.data.schema.target.task
+    suited = [name for name, preset in PRESETS.items() if task in preset.tasks]
+    return list(dict.fromkeys(settings.compare.presets)) or suited
+
+
 def contenders(intake: Intake, settings: Settings) -> tuple[list[Settings], list[str]]:
     """Each preset's settings, and notes on what was left out. One asked for by name must run."""
-    named, task = dict.fromkeys(settings.compare.presets), intake.data.schema.target.task
-    suited = [name for name, preset in PRESETS.items() if task in preset.tasks]
+    is_wanted = intake.data.schema.target.event_is == "wanted"
     entered, notes, refusals = [], [], []
-    for name in named or suited:
-        own, left_out = _for_preset(settings, name)
+    for name in candidates(intake, settings):
+        own, left_out = _for_preset(settings, name, is_wanted)
         try:
             check_intake(intake, own)
         except InputError as refusal:
-            if named:
+            if settings.compare.presets:
                 raise
             refusals.append(refusal)
             notes.append(f"Preset {name} was left out. {refusal}")
@@ -47,7 +52,7 @@ def contenders(intake: Intake, settings: Settings) -> tuple[list[Settings], list
     return entered, notes
 
 
-def _for_preset(settings: Settings, name: str) -> tuple[Settings, list[str]]:
+def _for_preset(settings: Settings, name: str, is_wanted: bool) -> tuple[Settings, list[str]]:
     preset = preset_of(make_settings({"preset": name}))
     others = {"trees", "weighting", *(set(PRESETS) - {name})}
     values: dict[str, Any] = settings.model_dump(exclude=others) | {"preset": name}
@@ -55,8 +60,8 @@ def _for_preset(settings: Settings, name: str) -> tuple[Settings, list[str]]:
         values["reasons"] |= {"reference": "average", "cutoff_points": None}
         if (points := values["decisions"].pop("pass_points")) is not None:
             card = settings.scorecard
-            scaling = Scaling(card.base_points, card.base_odds, card.points_to_double)
-            values["decisions"]["cutoff"] = passing_cutoff(scaling, points)
+            scaling = Scaling(card.base_points, card.base_odds, card.points_to_double, is_wanted)
+            values["decisions"]["cutoff"] = scaling.cutoff(points)
     left_out = []
     for key, words in (("trees", "number of trees"), ("weighting", "weighting")):
         try:

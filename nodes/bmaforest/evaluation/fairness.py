@@ -1,20 +1,25 @@
 """Fair-lending figures on the held-out rows. They are figures, and no legal conclusion."""
 
 from dataclasses import dataclass, replace
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from bmaforest.arrays import Flags, Floats, Integers
+from bmaforest.arrays import Flags, Floats
 from bmaforest.diagram.scoring import corrected
-from bmaforest.evaluation.held_out import HeldOut, table_positions
-from bmaforest.evaluation.profit import flagged_rows
+from bmaforest.evaluation.held_out import HeldOut
+from bmaforest.evaluation.profit import Decided
 from bmaforest.evaluation.proxies import proxy_strengths
-from bmaforest.model.decisions import DEFAULT_CUTOFF
+from bmaforest.model.contents import Contents
+from bmaforest.model.protected import ProtectedColumn
 from bmaforest.statistics import metrics
-from bmaforest.statistics.group_rates import GroupRates, group_rates, group_sums
+from bmaforest.statistics.group_rates import (
+    GroupRates,
+    favourable_decision,
+    group_rates,
+    group_sums,
+    lowest_ratio,
+)
 from bmaforest.statistics.paired import paired_interval
-from bmaforest.statistics.priors import row_factors
 from bmaforest.training.pipeline import fit_here
 from bmaforest.training.record import TrainingRun
 
@@ -26,7 +31,7 @@ LEAST_PROXY_ROC = 0.55
 class Refit:
     """The model trained again without one input, less the saved one, on the test rows.
 
-    lowest_impact_ratio: with as many rows passed as before.
+    lowest_impact_ratio: with as many rows flagged as before.
     """
 
     roc_change: float
@@ -48,65 +53,61 @@ class Proxy:
 
 @dataclass(frozen=True)
 class Fairness:
+    """has_ratios: the model decides, and it is known which of its decisions is favourable."""
+
     column: str
     groups: list[GroupRates]
     proxies: list[Proxy]
+    has_ratios: bool
 
     @property
-    def lowest_impact_ratio(self) -> float:
-        return _lowest_ratio(self.groups)
+    def lowest(self) -> GroupRates | None:
+        return lowest_ratio(self.groups)
 
 
-# The summary and the report both ask, and the answer takes several fits.
-_KNOWN: WeakKeyDictionary[TrainingRun, list[Fairness]] = WeakKeyDictionary()
-
-
-def fairness_results(run: TrainingRun, judged: HeldOut) -> list[Fairness]:
-    if run.model.protected and run not in _KNOWN:
-        refits: dict[int, Floats] = {}
-        positions = range(len(run.model.protected))
-        _KNOWN[run] = [_fairness(run, judged, position, refits) for position in positions]
-    return _KNOWN.get(run, [])
+def fairness_results(
+    model: Contents, judged: HeldOut, decided: Decided | None, run: TrainingRun | None
+) -> list[Fairness]:
+    """Without a rule there is no decision to be fair, so the groups get only their calibration."""
+    refits: dict[int, Floats] = {}
+    return [_fairness(one, model, judged, decided, run, refits) for one in model.protected]
 
 
 def _fairness(
-    run: TrainingRun, judged: HeldOut, position: int, refits: dict[int, Floats]
+    protected: ProtectedColumn,
+    model: Contents,
+    judged: HeldOut,
+    decided: Decided | None,
+    run: TrainingRun | None,
+    refits: dict[int, Floats],
 ) -> Fairness:
-    protected, schema = run.model.protected[position], run.model.schema
-    by_row = protected.of_rows(schema, run.intake.frame)[table_positions(run)]
-    group, score = by_row[judged.positions], judged.predicted[:, -1]
-    flagged = flagged_rows(run, judged)
-    flagged = score >= DEFAULT_CUTOFF if flagged is None else flagged
-    data, proxies = run.intake.data, []
-    strengths = proxy_strengths(data, run.model.inputs_used, by_row[: len(data)], run.settings.seed)
-    for source, strongest, roc_index in strengths[:PROXIES_NAMED]:
-        if roc_index < LEAST_PROXY_ROC:
+    schema = model.schema
+    group, score = protected.of_rows(schema, judged.table), judged.predicted[:, -1]
+    flagged = np.zeros(len(group), dtype=np.bool_) if decided is None else decided.flagged
+    favourable = favourable_decision(schema.target.event_is, has_rule=decided is not None)
+    weights = judged.data.weighing.rescaled(judged.weight / judged.data.weight)
+
+    def rates(decisions: Flags) -> list[GroupRates]:
+        sums = group_sums(len(protected.groups), group, decisions, judged.outcome, score, weights)
+        return group_rates(protected.groups, sums, favourable)
+
+    data, known, seed = judged.data, group, 0
+    if run is not None:
+        learned = run.intake.table.take(~run.intake.is_test)
+        data, known, seed = run.intake.data, protected.of_rows(schema, learned), run.settings.seed
+    proxies = []
+    for source, strongest, roc_index in proxy_strengths(data, model.inputs_used, known, seed):
+        if roc_index < LEAST_PROXY_ROC or len(proxies) == PROXIES_NAMED:
             break
         without = None
-        if judged.kind == "test":
+        if run is not None and judged.kind == "test":
             if source not in refits:
                 refits[source] = _predictions_without(run, source, judged)
-            same_share = _riskiest(refits[source][:, -1], judged.weight, flagged)
-            rates = _rates(run, judged, protected.groups, group, same_share)
-            without = _refit(judged, refits[source], _lowest_ratio(rates))
+            lowest = lowest_ratio(rates(_riskiest(refits[source][:, -1], judged.weight, flagged)))
+            without = _refit(judged, refits[source], lowest.impact_ratio if lowest else np.nan)
         name = schema.inputs[source].name
         proxies.append(Proxy(name, protected.groups[strongest], roc_index, without))
-    rates = _rates(run, judged, protected.groups, group, flagged)
-    return Fairness(protected.column.name, rates, proxies)
-
-
-def _rates(
-    run: TrainingRun, judged: HeldOut, names: tuple[str, ...], group: Integers, flagged: Flags
-) -> list[GroupRates]:
-    factors = row_factors(judged.data.y, run.model.forest.link.prior_factors)
-    weights, score = judged.data.weighing.rescaled(factors), judged.predicted[:, -1]
-    return group_rates(
-        names, group_sums(len(names), group, flagged, judged.outcome, score, weights)
-    )
-
-
-def _lowest_ratio(groups: list[GroupRates]) -> float:
-    return min((one.impact_ratio for one in groups if one.is_sizeable), default=np.nan)
+    return Fairness(protected.column.name, rates(flagged), proxies, favourable is not None)
 
 
 def _predictions_without(run: TrainingRun, source: int, judged: HeldOut) -> Floats:
@@ -130,9 +131,8 @@ def _riskiest(score: Floats, weight: Floats, flagged: Flags) -> Flags:
     return chosen
 
 
-def _refit(judged: HeldOut, predicted: Floats, lowest_ratio: float) -> Refit:
+def _refit(judged: HeldOut, predicted: Floats, lowest: float) -> Refit:
     y, weight = judged.data.y, judged.weight
-    units = np.arange(len(y)) if judged.data.group is None else judged.data.group
     rise = metrics.losses(y, predicted) - metrics.losses(y, judged.predicted)
     change = metrics.auc(y, predicted, weight) - metrics.auc(y, judged.predicted, weight)
-    return Refit(change, *paired_interval(rise, weight, units), lowest_ratio)
+    return Refit(change, *paired_interval(rise, weight, judged.units), lowest)

@@ -1,15 +1,18 @@
-"""The rows on which a run is judged: the most independent ones that it has."""
+"""The rows on which a model is judged, with its predictions for them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from bmaforest.arrays import Flags, Floats, Integers
-from bmaforest.statistics.calibration import Band, calibration_bands
+from bmaforest.seeds import stream
+from bmaforest.statistics.bootstrap import Resampled, bootstrap
+from bmaforest.statistics.calibration import Band, calibration_bands, compare
 from bmaforest.statistics.priors import with_prior
 from bmaforest.tables.dataset import Dataset
+from bmaforest.tables.table import Table
 from bmaforest.training.record import TrainingRun
 
 Kind = Literal["test", "validation", "out-of-bag", "training"]
@@ -17,15 +20,16 @@ Kind = Literal["test", "validation", "out-of-bag", "training"]
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    """positions: of these rows among `Scoring`'s.
-    weight: as `Scoring.weight`, so corrected for a prior; `data.weight` is not.
+    """source: names the table for people. table: these rows' cells, as they were read.
+    weight: corrected for a prior, so that it describes the population; `data.weight` is not.
     predictions: by weighting, the saved one first.
     odds_factor: by how much the prior multiplied the event's odds.
     """
 
+    source: str
     kind: Kind
     data: Dataset
-    positions: Integers
+    table: Table
     weight: Floats
     predictions: Mapping[str, Floats]
     odds_factor: float
@@ -40,6 +44,41 @@ class HeldOut:
         classes = self.data.schema.target.classes
         return np.where(self.data.y == len(classes) - 1, 1.0, 0.0) if classes else self.data.y
 
+    @property
+    def units(self) -> Integers:
+        """Equal for rows that are not independent, such as those that share an ID."""
+        return np.arange(len(self.data)) if self.data.group is None else self.data.group
+
+    def mean_outcome(self, rows: Flags) -> Band:
+        """With the interval of the mean itself. That of `calibration` is the errors'."""
+        if self.data.schema.target.classes:
+            return self.calibration(1, rows)[0]
+        outcome = self.outcome[rows]
+        weights = self.data.weighing.take(rows)
+        return compare(outcome, np.zeros(len(outcome)), weights, is_probability=False)
+
+    def bootstrap(
+        self, predictions: Mapping[str, Floats], seed: int
+    ) -> dict[str, dict[str, Resampled]]:
+        """Each model's statistics on the same resamples of these rows."""
+        return bootstrap(
+            self.data.y,
+            predictions,
+            self.weight,
+            cases=self.data.weighing.cases,
+            group=self.data.group,
+            random=stream(seed, "bootstrap"),
+        )
+
+    def take(self, rows: Flags) -> "HeldOut":
+        return replace(
+            self,
+            data=self.data.take(rows),
+            table=self.table.take(rows),
+            weight=self.weight[rows],
+            predictions={name: values[rows] for name, values in self.predictions.items()},
+        )
+
     def calibration(self, bands: int, rows: Flags | slice = slice(None)) -> list[Band]:
         """Of the event's probability or of the value, in these rows."""
         return calibration_bands(
@@ -53,6 +92,7 @@ class HeldOut:
 
 
 def held_out(run: TrainingRun) -> HeldOut:
+    """The most independent rows that a training run has."""
     scoring, fit, data = run.scoring, run.fit, run.intake.data
     source: Mapping[str, Floats] = {
         name: scoring.predictions[name] for name in (fit.weighting, *scoring.predictions)
@@ -70,9 +110,10 @@ def held_out(run: TrainingRun) -> HeldOut:
         kind, rows = "training", scoring.partitions["all"]
     factors = run.model.forest.link.prior_factors
     return HeldOut(
+        run.source,
         kind,
         data,
-        np.flatnonzero(rows),
+        run.intake.table.take(table_positions(run)[rows]),
         scoring.weight[rows],
         {name: predicted[rows] for name, predicted in source.items()},
         factors[-1] / factors[0] if factors else 1.0,

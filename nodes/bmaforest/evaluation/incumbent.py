@@ -7,18 +7,15 @@ import numpy as np
 from scipy.stats import spearmanr
 
 from bmaforest.arrays import Floats
-from bmaforest.evaluation.held_out import HeldOut, table_positions
-from bmaforest.evaluation.measures import measures
+from bmaforest.evaluation.held_out import HeldOut
+from bmaforest.evaluation.measures import OF_RANKING, measures
 from bmaforest.model.incumbent import Incumbent
-from bmaforest.seeds import stream
-from bmaforest.statistics.bootstrap import Estimate, bootstrap
+from bmaforest.statistics.bootstrap import Estimate
 from bmaforest.statistics.metrics import measure
 from bmaforest.statistics.ranking import among_lowest
-from bmaforest.training.record import TrainingRun
 
 APPROVAL_RATES = (0.5, 0.6, 0.7, 0.8, 0.9)
-# Points put rows in order, and say nothing of their probabilities.
-_OF_RANKING = ("auc", "gini", "ks", "lift")
+SELECTION_RATES = (0.1, 0.2, 0.3, 0.4, 0.5)
 
 
 @dataclass(frozen=True)
@@ -34,6 +31,7 @@ class Paired:
 class SwapSet:
     """Each score approves this share of the rows, those least likely to be events.
 
+    Where the event is wanted, it selects the most likely.
     swapped: the share that only the model approves, and so the share that only the incumbent does.
     """
 
@@ -47,59 +45,47 @@ class SwapSet:
 
 @dataclass(frozen=True)
 class AgainstIncumbent:
-    """mean_gap, largest_gap: between the two predictions of a row; NaN against points."""
+    """metrics: the incumbent's, named as a run's own.
+    mean_gap, largest_gap: between the two predictions of a row; NaN against points.
+    """
 
     incumbent: Incumbent
     rows: int
     rows_without_score: int
     measures: Mapping[str, Paired]
+    metrics: Mapping[str, float]
     swap_sets: list[SwapSet]
     rank_correlation: float
     mean_gap: float
     largest_gap: float
 
 
-def incumbent_metrics(run: TrainingRun, judged: HeldOut) -> dict[str, float] | None:
-    """Named as the run's own metrics, and NaN where points cannot give them."""
-    if (incumbent := run.model.incumbent) is None:
+def against_incumbent(
+    incumbent: Incumbent | None, rows: HeldOut, seed: int
+) -> AgainstIncumbent | None:
+    """None if there is no incumbent, or if it scores none of these rows."""
+    if incumbent is None:
         return None
-    theirs = _predictions(incumbent, run, judged)
+    theirs = as_predictions(incumbent, incumbent.read(rows.table, rows.data.schema))
     known = np.isfinite(theirs[:, 0])
     if not known.any():
         return None
-    figures = measure(judged.data.y[known], theirs[known], judged.weight[known])
-    if incumbent.kind == "points":
-        return {key: value if key in _OF_RANKING else np.nan for key, value in figures.items()}
-    return figures
-
-
-def against_incumbent(run: TrainingRun, judged: HeldOut) -> AgainstIncumbent | None:
-    if (incumbent := run.model.incumbent) is None:
-        return None
-    theirs = _predictions(incumbent, run, judged)
-    known = np.isfinite(theirs[:, 0])
-    if not known.any():
-        return None
-    data, weight = judged.data.take(known), judged.weight[known]
-    ours, theirs, is_points = judged.predicted[known], theirs[known], incumbent.kind == "points"
-    found = bootstrap(
-        data.y,
-        {"ours": ours, "theirs": theirs},
-        weight,
-        cases=data.weighing.cases,
-        group=data.group,
-        random=stream(run.settings.seed, "bootstrap"),
-    )
+    both, theirs, is_points = rows.take(known), theirs[known], incumbent.kind == "points"
+    data, weight, ours = both.data, both.weight, both.predicted
+    found = both.bootstrap({"ours": ours, "theirs": theirs}, seed)
+    metrics = measure(data.y, theirs, weight)
     paired = {}
     for one in measures(data.schema.target):
-        if one.key in _OF_RANKING or not is_points:
+        if one.key in OF_RANKING or not is_points:
             new, old = found["ours"][one.key], found["theirs"][one.key]
             ends = one.least, one.most
             paired[one.key] = Paired(
                 new.estimate(*ends), old.estimate(*ends), (new - old).estimate()
             )
     new_score, old_score = ours[:, -1], theirs[:, -1]
-    rates = APPROVAL_RATES if data.schema.target.classes else ()
+    rates, sign = APPROVAL_RATES if data.schema.target.classes else (), 1
+    if data.schema.target.event_is == "wanted":
+        rates, sign = SELECTION_RATES, -1
     gaps = np.full(len(data), np.nan) if is_points else np.abs(new_score - old_score)
     both_vary = np.ptp(new_score) > 0 and np.ptp(old_score) > 0
     return AgainstIncumbent(
@@ -107,7 +93,8 @@ def against_incumbent(run: TrainingRun, judged: HeldOut) -> AgainstIncumbent | N
         len(data),
         len(known) - len(data),
         paired,
-        [swap_set(data.y, new_score, old_score, weight, rate) for rate in rates],
+        {key: value for key, value in metrics.items() if key in OF_RANKING or not is_points},
+        [swap_set(data.y, sign * new_score, sign * old_score, weight, rate) for rate in rates],
         float(spearmanr(new_score, old_score).statistic) if both_vary else np.nan,
         float(np.average(gaps, weights=weight)),
         float(gaps.max()),
@@ -125,10 +112,8 @@ def swap_set(y: Floats, ours: Floats, theirs: Floats, weight: Floats, rate: floa
     return SwapSet(rate, float(swapped_in.sum() / weight.sum()), *event_rates)
 
 
-def _predictions(incumbent: Incumbent, run: TrainingRun, judged: HeldOut) -> Floats:
+def as_predictions(incumbent: Incumbent, score: Floats) -> Floats:
     """Shaped as `Forest.predict`'s. Points are spread between 0 and 1, in their order."""
-    frame = run.intake.frame.iloc[table_positions(run)[judged.positions]]
-    score = incumbent.read(frame, run.model.schema)
     if incumbent.kind == "quantity":
         return score[:, np.newaxis]
     if incumbent.kind == "points":

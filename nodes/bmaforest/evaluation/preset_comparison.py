@@ -12,10 +12,9 @@ from bmaforest.arrays import Flags, Floats
 from bmaforest.diagram.scoring import corrected
 from bmaforest.diagram.wiring import Runner
 from bmaforest.errors import InputError
-from bmaforest.evaluation.contenders import contenders
+from bmaforest.evaluation.contenders import candidates, contenders
 from bmaforest.evaluation.folds import folds_of
 from bmaforest.settings import Settings
-from bmaforest.settings.presets import preset_of
 from bmaforest.statistics import metrics
 from bmaforest.statistics.paired import paired_interval
 from bmaforest.statistics.priors import row_factors
@@ -43,6 +42,10 @@ class Contender:
         return self.run.settings.preset
 
     @property
+    def is_card(self) -> bool:
+        return self.run.model.card is not None
+
+    @property
     def size(self) -> int:
         """What a reader must go through: a card's rows, or a forest's leaves."""
         card, trees = self.run.model.card, self.run.model.forest.trees
@@ -55,12 +58,15 @@ class Contender:
 
 @dataclass(frozen=True, eq=False)
 class PresetComparison:
-    """contenders: the most readable first, which is a card, and then the fewest leaves."""
+    """contenders: the most readable first, which is a card, and then the fewest leaves.
+    left_out: the presets that suit the target, and could not run. The notes say why.
+    """
 
     contenders: tuple[Contender, ...]
     folds: int
     tolerance: float
     notes: tuple[str, ...]
+    left_out: tuple[str, ...] = ()
 
     @property
     def best(self) -> Contender:
@@ -98,9 +104,12 @@ def compare_presets(
     held = intake.data.take(np.concatenate([np.flatnonzero(held) for _, held in folds]))
     found = sorted(
         _judged(runs, predictions, held),
-        key=lambda one: (not preset_of(one.run.settings).gives_points, one.size),
+        key=lambda one: (not one.is_card, one.size),
     )
-    return PresetComparison(tuple(found), len(folds), settings.compare.tolerance, tuple(notes))
+    ran = [one.name for one in found]
+    left_out = tuple(name for name in candidates(intake, settings) if name not in ran)
+    tolerance = settings.compare.tolerance
+    return PresetComparison(tuple(found), len(folds), tolerance, tuple(notes), left_out)
 
 
 def _folds(data: Dataset, settings: Settings) -> list[tuple[Flags, Flags]]:

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from bmaforest.arrays import Flags, Floats
-from bmaforest.evaluation.held_out import HeldOut, table_positions
+from bmaforest.evaluation.held_out import HeldOut
+from bmaforest.model.contents import Contents
 from bmaforest.model.decisions import Earnings, Payoffs
 from bmaforest.scoring.amounts import amounts_of, read_amount
 from bmaforest.statistics.paired import paired_interval
-from bmaforest.training.record import TrainingRun
+from bmaforest.tables.table import Table
 
 
 @dataclass(frozen=True)
@@ -41,17 +42,41 @@ class DecisionResults:
     missing_amounts: int = 0
 
 
-def flagged_rows(run: TrainingRun, judged: HeldOut) -> Flags | None:
-    """Which of the held-out rows the model flags, if it makes decisions."""
-    if (decisions := run.model.decisions) is None:
-        return None
-    return decisions.flagged(judged.predicted[:, -1], _known_amounts(run, judged))
+@dataclass(frozen=True, eq=False)
+class Decided:
+    """A model's rule, applied to each row. The rest is for a model with a profit.
+
+    expected, realised: what each row earns either way, by its probability and by its outcome.
+    missing_amounts: how many rows' realised profit rests on a typical amount.
+    """
+
+    cutoff: float | None
+    flagged: Flags
+    expected: Earnings | None = None
+    realised: Earnings | None = None
+    missing_amounts: int = 0
 
 
-def decision_results(run: TrainingRun, judged: HeldOut) -> DecisionResults | None:
-    decisions, flagged = run.model.decisions, flagged_rows(run, judged)
-    if decisions is None or flagged is None:
+def decide(model: Contents, rows: HeldOut) -> Decided | None:
+    """None for a model that makes no decisions."""
+    if (rule := model.decisions) is None:
         return None
+    probability, known = rows.predicted[:, -1], amounts_of(model, rows.table, rows.data.x)
+    flagged = rule.flagged(probability, known)
+    if rule.profit is None:
+        return Decided(rule.cutoff, flagged)
+    actual = actual_amounts(model, rows.table)
+    return Decided(
+        rule.cutoff,
+        flagged,
+        rule.earnings(probability, known),
+        rule.earnings(rows.outcome, actual),
+        _missing_amounts(rule.profit, rows.outcome, actual),
+    )
+
+
+def decision_results(decided: Decided, judged: HeldOut) -> DecisionResults:
+    flagged, expected, realised = decided.flagged, decided.expected, decided.realised
     outcome, weight = judged.outcome, judged.weight
 
     def mean(values: Floats | Flags, rows: Flags | slice = slice(None)) -> float:
@@ -59,12 +84,8 @@ def decision_results(run: TrainingRun, judged: HeldOut) -> DecisionResults | Non
         return float(weight[rows] @ values[rows] / total) if total else np.nan
 
     rates = mean(flagged), mean(outcome, flagged), mean(outcome, ~flagged)
-    if decisions.profit is None:
-        return DecisionResults(judged.kind, decisions.cutoff, *rates)
-    expected = decisions.earnings(judged.predicted[:, -1], _known_amounts(run, judged))
-    actual = _actual_amounts(run, judged)
-    realised = decisions.earnings(outcome, actual)
-    units = np.arange(len(outcome)) if judged.data.group is None else judged.data.group
+    if expected is None or realised is None:
+        return DecisionResults(judged.kind, decided.cutoff, *rates)
     everyone = np.ones(len(outcome), dtype=np.bool_)
     choices = {"model": flagged, "flag everyone": everyone, "flag no one": ~everyone}
     policies = tuple(
@@ -72,28 +93,23 @@ def decision_results(run: TrainingRun, judged: HeldOut) -> DecisionResults | Non
             name,
             mean(rows),
             mean(expected.under(rows)),
-            *paired_interval(realised.under(rows), weight, units),
+            *paired_interval(realised.under(rows), weight, judged.units),
         )
         for name, rows in choices.items()
     )
     rival = choices[max(policies[1:], key=lambda policy: policy.realised).name]
-    gain = paired_interval(realised.under(flagged) - realised.under(rival), weight, units)
-    missed = _missing_amounts(decisions.profit, outcome, actual)
-    return DecisionResults(judged.kind, decisions.cutoff, *rates, policies, gain, missed)
+    gain = paired_interval(realised.under(flagged) - realised.under(rival), weight, judged.units)
+    return DecisionResults(
+        judged.kind, decided.cutoff, *rates, policies, gain, decided.missing_amounts
+    )
 
 
-def realised_earnings(run: TrainingRun, judged: HeldOut) -> Earnings:
-    """What each held-out row would have earned either way, for a model with a profit."""
-    assert run.model.decisions is not None
-    return run.model.decisions.earnings(judged.outcome, _actual_amounts(run, judged))
-
-
-def _actual_amounts(run: TrainingRun, judged: HeldOut) -> Floats:
-    amounts = run.model.decisions.amounts if run.model.decisions else ()
-    frame = run.intake.frame.iloc[table_positions(run)[judged.positions]]
-    actual = np.empty((len(frame), len(amounts)))
+def actual_amounts(model: Contents, table: Table) -> Floats:
+    """(rows, amounts), as they turned out. None of them is predicted."""
+    amounts = model.decisions.amounts if model.decisions else ()
+    actual = np.empty((len(table), len(amounts)))
     for position, amount in enumerate(amounts):
-        actual[:, position] = read_amount(run.model.schema, amount.column, frame)
+        actual[:, position] = read_amount(model.schema, amount.column, table)
     return actual
 
 
@@ -103,8 +119,3 @@ def _missing_amounts(profit: Payoffs, outcome: Floats, actual: Floats) -> int:
     for payoff, earned_by in zip(vars(profit).values(), (1, 0, 0, 1), strict=True):
         lacks |= np.isnan(payoff.of_rows(actual)) & (outcome == earned_by)
     return int(lacks.sum())
-
-
-def _known_amounts(run: TrainingRun, judged: HeldOut) -> Floats:
-    frame = run.intake.frame.iloc[table_positions(run)[judged.positions]]
-    return amounts_of(run.model, frame, judged.data.x)

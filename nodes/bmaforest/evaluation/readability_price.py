@@ -7,9 +7,8 @@ import numpy as np
 from bmaforest.arrays import Floats
 from bmaforest.evaluation.held_out import HeldOut, held_out
 from bmaforest.evaluation.preset_comparison import PresetComparison
-from bmaforest.evaluation.profit import flagged_rows, realised_earnings
-from bmaforest.seeds import stream
-from bmaforest.statistics.bootstrap import Estimate, bootstrap
+from bmaforest.evaluation.profit import decide
+from bmaforest.statistics.bootstrap import Estimate
 from bmaforest.statistics.paired import paired_interval
 from bmaforest.training.record import TrainingRun
 
@@ -32,34 +31,27 @@ def prices(comparison: PresetComparison) -> dict[str, Price]:
         return {}
     judged = {name: held_out(run) for name, run in runs.items()}
     weight = judged[best].weight
-    figures = bootstrap(
-        test.y,
-        {name: rows.predicted for name, rows in judged.items()},
-        weight,
-        cases=test.weighing.cases,
-        group=test.group,
-        random=stream(runs[best].settings.seed, "bootstrap"),
-    )
+    predictions = {name: rows.predicted for name, rows in judged.items()}
+    figures = judged[best].bootstrap(predictions, runs[best].settings.seed)
     earned = {name: _earned(run, judged[name]) for name, run in runs.items()}
-    units = np.arange(len(test)) if test.group is None else test.group
     found = {}
     for name, own in earned.items():
         gini, profit = (figures[name]["gini"] - figures[best]["gini"]).estimate(), None
         if own is not None and (most := earned[best]) is not None:
-            profit = Estimate(*paired_interval(own - most, weight, units))
+            profit = Estimate(*paired_interval(own - most, weight, judged[best].units))
         found[name] = Price(gini, profit)
     return found
 
 
 def _earned(run: TrainingRun, judged: HeldOut) -> Floats | None:
     """By row, under the model's own rule, or else under `report.profit` at its break-even."""
-    flagged, decisions = flagged_rows(run, judged), run.model.decisions
-    if flagged is not None and decisions is not None and decisions.profit is not None:
-        return realised_earnings(run, judged).under(flagged)
+    decided = decide(run.model, judged)
+    if decided is not None and decided.realised is not None:
+        return decided.realised.under(decided.flagged)
     table = run.settings.report.profit
     if table.break_even is None:
         return None
-    flagged = judged.predicted[:, -1] >= table.break_even if flagged is None else flagged
+    flagged = judged.predicted[:, -1] >= table.break_even if decided is None else decided.flagged
     cells = [
         [table.true_negative, table.false_negative],
         [table.false_positive, table.true_positive],

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from bmaforest.arrays import Floats
-from bmaforest.tables.names import find_column
 from bmaforest.tables.schema import Schema
 from bmaforest.tables.table import Table
 
@@ -26,14 +25,15 @@ class Incumbent:
     is_reversed: bool = False
     special_codes: tuple[float, ...] = ()
 
-    def read(self, frame: pd.DataFrame, schema: Schema) -> Floats:
+    def read(self, frame: Table | pd.DataFrame, schema: Schema) -> Floats:
         return self.turned(self.as_written(frame, schema))
 
-    def as_written(self, frame: pd.DataFrame, schema: Schema) -> Floats:
+    def as_written(self, frame: Table | pd.DataFrame, schema: Schema) -> Floats:
         """By row; NaN where a row or the frame has no score."""
-        if (cells := find_column(frame, self.name)) is None:
+        table = Table.of(frame)
+        if (cells := table.column(self.name)) is None:
             return np.full(len(frame), np.nan)
-        values = Table.of(frame).numbers(cells, schema.decimal)
+        values = table.numbers(cells, schema.decimal)
         is_score = np.isfinite(values) & ~np.isin(values, self.special_codes)
         return np.where(is_score, values, np.nan)
 

@@ -12,13 +12,13 @@ import numpy as np
 import pandas as pd
 
 from bmaforest.arrays import Integers
+from bmaforest.evaluation.effects import split_importances
 from bmaforest.evaluation.held_out import held_out, table_positions
 from bmaforest.presets.registry import method_of
 from bmaforest.reporting.drawing.plots import performance_charts
 from bmaforest.reporting.drawing.tree_file import tree_svg
 from bmaforest.reporting.drawing.tree_words import sum_in_words, worded_tree
 from bmaforest.reporting.drawing.weight_table import heaviest_first, weight_chart, weight_sheet
-from bmaforest.reporting.findings.effects import split_importances
 from bmaforest.reporting.methods import branch_exhibits, exhibits
 from bmaforest.reporting.pages.formats import count, visible
 from bmaforest.reporting.pages.sheets import Exhibits

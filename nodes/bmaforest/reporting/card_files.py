@@ -5,18 +5,17 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from bmaforest.evaluation.held_out import held_out
+from bmaforest.evaluation.evaluation import Evaluation
 from bmaforest.reporting.card_workbook import card_workbook
 from bmaforest.reporting.findings.card import PrintedCard, printed_card
 from bmaforest.tables.writing import write_chunks
-from bmaforest.training.record import TrainingRun
 
 
-def card_files(run: TrainingRun) -> dict[str, bytes]:
+def card_files(evaluation: Evaluation) -> dict[str, bytes]:
     """By their names. A model without a card has none."""
-    if (card := printed_card(run.model, judged := held_out(run))) is None:
+    if (card := printed_card(evaluation.model, evaluation.rows)) is None:
         return {}
-    return {"scorecard.csv": _csv(card), "scorecard.xlsx": card_workbook(run, card, judged)}
+    return {"scorecard.csv": _csv(card), "scorecard.xlsx": card_workbook(evaluation, card)}
 
 
 def _csv(card: PrintedCard) -> bytes:

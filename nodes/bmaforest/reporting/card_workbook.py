@@ -1,25 +1,25 @@
 """What each sheet of a scorecard's workbook holds."""
 
+from bmaforest.evaluation.evaluation import Evaluation
 from bmaforest.evaluation.held_out import HeldOut
 from bmaforest.reporting.findings.card import PrintedCard
-from bmaforest.reporting.findings.decisions import cutoff_results
 from bmaforest.reporting.findings.reasons import reason_listing
+from bmaforest.reporting.findings.stored_rule import sides_of
 from bmaforest.reporting.pages.workbook import COUNT, DECIMAL, PERCENT, TEXT, WHOLE, Tab, workbook
-from bmaforest.training.record import TrainingRun
 
 _TENTHS, _ODDS = "0.0", '#,##0.00" : 1"'
 
 
-def card_workbook(run: TrainingRun, card: PrintedCard, judged: HeldOut) -> bytes:
+def card_workbook(evaluation: Evaluation, card: PrintedCard) -> bytes:
     return workbook(
         [
             _attributes(card),
             _characteristics(card),
             *_pairs(card),
-            _bands(card, judged),
-            _cutoffs(run, judged),
-            _reasons(run),
-            _about(run, card),
+            _bands(card, evaluation.rows),
+            _cutoffs(evaluation),
+            _reasons(evaluation),
+            _about(evaluation, card),
         ]
     )
 
@@ -93,8 +93,8 @@ def _bands(card: PrintedCard, judged: HeldOut) -> Tab:
     return Tab("Score bands", columns, rows, [f"On the {judged.kind} rows."])
 
 
-def _cutoffs(run: TrainingRun, judged: HeldOut) -> Tab:
-    found = cutoff_results(run, judged)
+def _cutoffs(evaluation: Evaluation) -> Tab:
+    found, judged = evaluation.cutoffs, evaluation.rows
     assert found is not None
     columns = {"Lowest passing score": WHOLE}
     for side in ("passed", "flagged"):
@@ -106,29 +106,29 @@ def _cutoffs(run: TrainingRun, judged: HeldOut) -> Tab:
         )
         for line in found.lines
     ]
-    note = f"On the {judged.kind} rows. In lending, passed is approved and flagged is declined."
+    note = f"On the {judged.kind} rows. {sides_of(evaluation.target).meaning}"
     return Tab("Cut-offs", columns, rows, [note])
 
 
-def _reasons(run: TrainingRun) -> Tab:
-    listing = reason_listing(run.model)
+def _reasons(evaluation: Evaluation) -> Tab:
+    listing = reason_listing(evaluation.model)
     assert listing is not None
     rows = [(one.code, one.text, "; ".join(one.given_for)) for one in listing.reasons]
     columns = dict.fromkeys(("Code", "Wording", "Given for"), TEXT)
     return Tab("Reasons", columns, rows, [listing.reference])
 
 
-def _about(run: TrainingRun, card: PrintedCard) -> Tab:
-    target, given = run.model.schema.target, run.settings.report
+def _about(evaluation: Evaluation, card: PrintedCard) -> Tab:
+    target, given = evaluation.model.schema.target, evaluation.settings.report
     facts = {
         "Title": given.title,
         "Owner": given.owner,
         "Event": f"{target.name} = {target.classes[-1]}",
         "Scaling": card.scaling,
-        "Table": run.source,
-        "Model fingerprint": run.model.fingerprint,
-        "MLflow run": run.model.origin.mlflow_run_id,
-        "Written by": f"bmaforest {run.model.origin.version}",
+        "Table": evaluation.rows.source,
+        "Model fingerprint": evaluation.model.fingerprint,
+        "MLflow run": evaluation.model.origin.mlflow_run_id,
+        "Written by": f"bmaforest {evaluation.model.origin.version}",
     }
     rows = [(name, fact) for name, fact in facts.items() if fact]
     return Tab("About", {"What": TEXT, "This model": TEXT}, rows)

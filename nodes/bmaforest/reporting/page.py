@@ -1,33 +1,34 @@
-"""`report.html`: the findings, drawn and worded on one page that needs nothing else."""
+"""`report.html`: an evaluation, drawn and worded on one page that needs nothing else."""
 
 import os
+from dataclasses import dataclass
+from typing import Any
 
 from markupsafe import Markup
 
 from bmaforest.atomic_files import replacing
 from bmaforest.errors import InputError
-from bmaforest.evaluation.challengers import Challengers
-from bmaforest.evaluation.measures import deciding_measures, measures
-from bmaforest.presets.registry import method_of
-from bmaforest.reporting.drawing import effect_plots, plots, weight_table
-from bmaforest.reporting.drawing.run_diagram import run_diagram
-from bmaforest.reporting.findings import verdicts
+from bmaforest.evaluation.evaluation import Evaluation
+from bmaforest.evaluation.segments import segment_column
+from bmaforest.phrases import counted
 from bmaforest.reporting.findings.card import printed_card
-from bmaforest.reporting.findings.gather import gather_findings
-from bmaforest.reporting.findings.segments import segment_column
-from bmaforest.reporting.findings.stored_rule import stored_rule
+from bmaforest.reporting.findings.stored_rule import sides_of, stored_rule
 from bmaforest.reporting.pages.frame import render
-from bmaforest.reporting.sections import SECTIONS
+from bmaforest.reporting.sections import SECTIONS, first_screen
 from bmaforest.settings import Settings
-from bmaforest.settings.presets import preset_of
-from bmaforest.statistics.calibration import failing
 from bmaforest.tables.intake import Intake
 from bmaforest.tables.names import quoted
-from bmaforest.training.record import TrainingRun
+
+
+@dataclass(frozen=True)
+class _Part:
+    name: str
+    heading: str
+    body: Markup
 
 
 def check(intake: Intake, settings: Settings) -> None:
-    """Refuse now the report settings that would fail after training."""
+    """Refuse now the report's settings that would fail after training."""
     target = intake.data.schema.target
     if settings.report.segment is not None:
         segment_column(intake.frame, settings.report.segment)
@@ -39,42 +40,69 @@ def check(intake: Intake, settings: Settings) -> None:
 
 
 def write_report(
-    run: TrainingRun,
-    challengers: Challengers,
-    path: str | os.PathLike[str],
-    opening: Markup | None = None,
-) -> list[str]:
-    """Returns the page's warnings, the gravest first. `opening` goes before all else.
-
-    Every template gets the values named here.
-    """
-    found, target = gather_findings(run, challengers), run.model.schema.target
-    sections = [(one, own) for one in SECTIONS if (own := one.find(run, found))]
-    page = render(
-        "bmaforest.reporting",
-        "report.html",
-        opening=opening,
-        run=run,
-        target=target,
-        found=found,
-        judged=found.judged,
-        saved=found.comparison.saved,
-        challengers=challengers,
-        measures=measures(target),
-        deciding=deciding_measures(target),
-        preset=preset_of(run.settings),
-        method=method_of(run.settings),
-        card=printed_card(run.model, found.judged),
-        rule=stored_rule(run, found.judged),
-        diagram=run_diagram(run, found),
-        sections=sections,
-        own_findings={one.name: own for one, own in sections},
-        failing=failing,
-        verdicts=verdicts,
-        plots=plots,
-        effect_plots=effect_plots,
-        weight_table=weight_table,
-    )
+    evaluation: Evaluation, path: str | os.PathLike[str], opening: Markup | None = None
+) -> None:
+    page = report_page(evaluation, opening)
     with replacing(path) as scratch:
         scratch.write_text(page, encoding="utf-8")
-    return [f"{warning.heading} {warning.words}" for warning in found.warnings]
+
+
+def report_page(evaluation: Evaluation, opening: Markup | None = None) -> str:
+    """`opening` goes before all else."""
+    shared = _shared_values(evaluation)
+
+    def body(name: str, values: dict[str, Any]) -> Markup:
+        return Markup(render("bmaforest.reporting", f"{name}.html", **(shared | values)))
+
+    parts = [
+        _Part(one.name, values.get("heading", one.heading), body(one.name, values))
+        for one in SECTIONS
+        if (values := one.values(evaluation))
+    ]
+    first, given = first_screen(evaluation), evaluation.settings.report
+    kind = "Scorecard" if shared["card"] else "Model report"
+    return render(
+        "bmaforest.reporting",
+        "report.html",
+        title=given.title or f"{kind}: {evaluation.target.name}",
+        subtitle=_subtitle(evaluation),
+        opening=opening,
+        card=shared["card"] and body("card", first),
+        first_screen=body("summary", first),
+        parts=parts,
+    )
+
+
+def _shared_values(evaluation: Evaluation) -> dict[str, Any]:
+    """What every template gets, beside its own values."""
+    model, rows = evaluation.model, evaluation.rows
+    return {
+        "target": evaluation.target,
+        "schema": rows.data.schema,
+        "kind": rows.kind,
+        "row_count": len(rows.data),
+        "measures": evaluation.measures,
+        "prior": evaluation.settings.prior,
+        "card": printed_card(model, rows),
+        "rule": stored_rule(evaluation),
+        "sides": sides_of(evaluation.target),
+        "is_logged": bool(evaluation.training and model.origin.mlflow_run_id),
+    }
+
+
+def _subtitle(evaluation: Evaluation) -> list[str]:
+    model, target, owner = evaluation.model, evaluation.target, evaluation.settings.report.owner
+    predicts = f"interval target {target.name}"
+    if target.task == "binary":
+        predicts = " ".join(
+            filter(None, [target.event_is, f"event {target.name} = {target.classes[-1]}"])
+        )
+    elif target.classes:
+        predicts = f"{target.name} has {len(target.classes)} classes, event {target.classes[-1]}"
+    trees, inputs = len(model.forest.trees), len(model.inputs_used)
+    size = f"{counted(trees, 'tree')} on {counted(inputs, 'input')}"
+    if (card := model.card) is not None:
+        characteristics = counted(len(card.characteristics), "characteristic")
+        size = f"{characteristics}, {counted(card.row_count, 'attribute')}"
+    facts = [evaluation.rows.source, predicts, f"preset {model.origin.preset}", size]
+    return [*facts, f"seed {evaluation.settings.seed}", *([f"owner {owner}"] if owner else [])]

@@ -10,7 +10,7 @@ from bmaforest.evaluation.preset_comparison import PresetComparison
 from bmaforest.evaluation.readability_price import prices
 from bmaforest.reporting.pages.charts import Axis, Series, line_chart
 from bmaforest.reporting.pages.frame import render
-from bmaforest.training.summary import without_nan
+from bmaforest.training.summary import as_json
 
 
 def preset_section(comparison: PresetComparison) -> Markup:
@@ -19,7 +19,8 @@ def preset_section(comparison: PresetComparison) -> Markup:
         "bmaforest.reporting",
         "presets.html",
         comparison=comparison,
-        run=run,
+        training_rows=len(run.intake.data),
+        schema=run.model.schema,
         target=run.model.schema.target,
         prices=prices(comparison),
         chart=_loss_against_size(comparison),
@@ -41,12 +42,13 @@ def preset_summary(comparison: PresetComparison) -> dict[str, Any]:
         }
         for one in comparison.contenders
     ]
-    return without_nan(
+    return as_json(
         {
             "recommended": comparison.recommended.name,
             "most_accurate": comparison.best.name,
             "folds": comparison.folds,
             "tolerance": comparison.tolerance,
+            "left_out": comparison.left_out,
             "comparison_notes": comparison.notes,
             "models": models,
         }

@@ -1,50 +1,147 @@
-"""The report's numbered sections, in order. A new one is a template, its findings and a line."""
+"""The report's sections, in order. A new one is a template, its values and a line."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from bmaforest.evaluation.fairness import fairness_results
-from bmaforest.reporting.drawing.tree_picture import shown_trees
-from bmaforest.reporting.drawing.weight_table import weight_sheet
-from bmaforest.reporting.findings.decisions import cutoff_results
-from bmaforest.reporting.findings.gather import Findings
-from bmaforest.reporting.findings.inputs import input_profiles
+from bmaforest.evaluation.evaluation import Evaluation
+from bmaforest.evaluation.measures import deciding_measures
+from bmaforest.reporting import training_sections as of_training
+from bmaforest.reporting.drawing import effect_plots, plots
+from bmaforest.reporting.findings import verdicts
+from bmaforest.reporting.findings.checks import run_checks
 from bmaforest.reporting.findings.owner_words import owner_words
 from bmaforest.reporting.findings.reasons import reason_listing
-from bmaforest.reporting.findings.rejects import reject_findings
-from bmaforest.reporting.methods import exhibits
+from bmaforest.statistics.calibration import failing
 from bmaforest.training.record import TrainingRun
+
+Values = dict[str, Any] | None
 
 
 @dataclass(frozen=True)
 class Section:
     """`name` is that of its template and of its anchor.
 
-    find: gives the template its `own` findings. If they are None or empty, it is left out.
-    heading: if empty, the findings' own.
+    values: for the template, with a "heading" if that depends on them. None leaves it out.
     """
 
     name: str
     heading: str
-    find: Callable[[TrainingRun, Findings], Any] = lambda _, found: found
+    values: Callable[[Evaluation], Values]
+
+
+def first_screen(evaluation: Evaluation) -> dict[str, Any]:
+    comparison = evaluation.comparison
+    return {
+        "saved": comparison.saved,
+        "chart": plots.headline_chart(comparison, evaluation.measures[0]),
+        "verdicts": verdicts.first_verdicts(evaluation),
+        "checks": run_checks(evaluation),
+    }
+
+
+def _purpose(evaluation: Evaluation) -> Values:
+    given = evaluation.settings.report
+    return {"owner": given.owner, "words": words} if (words := owner_words(given)) else None
+
+
+def _comparison(evaluation: Evaluation) -> Values:
+    run, comparison = evaluation.training, evaluation.comparison
+    unweighted = run.fit.unweighted if run else None
+    return {
+        "comparison": comparison,
+        "challengers": evaluation.challengers,
+        "deciding": deciding_measures(evaluation.target),
+        "event_rate": evaluation.overall.observed,
+        "out_of_bag_by": run.fit.out_of_bag_by if run else None,
+        "pictures": plots.comparison_charts(
+            evaluation.rows, comparison, evaluation.challengers, unweighted
+        ),
+    }
+
+
+def _incumbent(evaluation: Evaluation) -> Values:
+    return evaluation.incumbent and {"found": evaluation.incumbent}
+
+
+def _calibration(evaluation: Evaluation) -> Values:
+    bands, rows = evaluation.bands, evaluation.rows
+    return {
+        "bands": bands,
+        "off_bands": failing(bands),
+        "overall": evaluation.overall,
+        "is_off_overall": bool(failing([evaluation.overall])),
+        "has_copies": rows.data.copies is not None,
+        "pictures": plots.calibration_charts(bands, rows, evaluation.model.card),
+    }
+
+
+def _decisions(evaluation: Evaluation) -> Values:
+    return (found := evaluation.cutoffs) and {
+        "found": found,
+        "profit": evaluation.settings.report.profit,
+        "pictures": plots.cutoff_charts(found, evaluation.target),
+    }
+
+
+def _segments(evaluation: Evaluation) -> Values:
+    if not (segments := evaluation.segments):
+        return None
+    off = failing([segment.calibration for segment in segments])
+    return {"column": evaluation.settings.report.segment, "segments": segments, "off": off}
+
+
+def _fairness(evaluation: Evaluation) -> Values:
+    columns = [(one, plots.impact_chart(one)) for one in evaluation.fairness]
+    return {"columns": columns, "can_refit": evaluation.training is not None} if columns else None
+
+
+def _inputs(evaluation: Evaluation) -> Values:
+    effects, found, target = evaluation.effects, evaluation.profiles, evaluation.target
+    pictures = [effect_plots.shuffle_chart(effects)] if effects.importances else []
+    if pictures and evaluation.model.card is None:
+        pictures.append(effect_plots.split_chart(effects))
+    return {
+        "effects": effects,
+        "most_charted": effect_plots.MAX_BARS,
+        "pictures": pictures,
+        "profiles": [(one, effect_plots.profile_charts(one, target)) for one in found.profiles],
+        "left_out": found.left_out,
+        "probed": "training" if evaluation.training else evaluation.rows.kind,
+    }
+
+
+def _reasons(evaluation: Evaluation) -> Values:
+    listing, table = reason_listing(evaluation.model), evaluation.model.reason_table
+    return listing and {"listing": listing, "has_codes": table.has_codes}
+
+
+def _sign_off(evaluation: Evaluation) -> Values:
+    if not (signatories := evaluation.settings.report.sign_off):
+        return None
+    return {"signatories": signatories, "fingerprint": evaluation.model.fingerprint}
+
+
+def _trained(values: Callable[[TrainingRun, Evaluation], Values]) -> Callable[[Evaluation], Values]:
+    """A section that only a training run has."""
+    return lambda evaluation: evaluation.training and values(evaluation.training, evaluation)
 
 
 SECTIONS = (
-    Section("purpose", "Purpose and limits", lambda run, _: owner_words(run.settings.report)),
-    Section("data", "Data and diagram"),
-    Section("comparison", "Comparison"),
-    Section("incumbent", "Against the incumbent", lambda _, found: found.incumbent),
-    Section("rejects", "Reject inference", lambda run, found: reject_findings(run, found.judged)),
-    Section("calibration", "Calibration"),
-    Section("decisions", "Decisions", lambda run, found: cutoff_results(run, found.judged)),
-    Section("segments", "Segments", lambda _, found: found.segments),
-    Section("fairness", "Fair lending", lambda run, found: fairness_results(run, found.judged)),
-    Section("inputs", "Inputs", input_profiles),
-    Section("reasons", "Reasons", lambda run, _: reason_listing(run.model)),
-    Section("weights", "Weights", lambda run, _: None if run.model.card else weight_sheet(run)),
-    Section("method", "", lambda run, _: exhibits(run)),
-    Section("trees", "Trees", lambda run, _: None if run.model.card else shown_trees(run)),
-    Section("reproduction", "Reproduction"),
-    Section("sign_off", "Sign-off", lambda run, _: run.settings.report.sign_off),
+    Section("purpose", "Purpose and limits", _purpose),
+    Section("data", "Data and diagram", _trained(of_training.data)),
+    Section("comparison", "Comparison", _comparison),
+    Section("incumbent", "Against the incumbent", _incumbent),
+    Section("rejects", "Reject inference", _trained(of_training.rejects)),
+    Section("calibration", "Calibration", _calibration),
+    Section("decisions", "Decisions", _decisions),
+    Section("segments", "Segments", _segments),
+    Section("fairness", "Fair lending", _fairness),
+    Section("inputs", "Inputs", _inputs),
+    Section("reasons", "Reasons", _reasons),
+    Section("weights", "Weights", _trained(of_training.weights)),
+    Section("method", "Method", _trained(of_training.method)),
+    Section("trees", "Trees", _trained(of_training.trees)),
+    Section("reproduction", "Reproduction", _trained(of_training.reproduction)),
+    Section("sign_off", "Sign-off", _sign_off),
 )

@@ -4,12 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
 from bmaforest.arrays import Flags, Floats
 from bmaforest.diagram.fit import Fit
 from bmaforest.errors import InputError, did_you_mean
-from bmaforest.model.card import Scaling
 from bmaforest.model.contents import Contents
 from bmaforest.model.decisions import Amount, Decisions, Payoff, Payoffs
 from bmaforest.scoring.amounts import read_amount
@@ -77,7 +75,7 @@ def with_cutoff(
     wanted = settings.decisions
     if wanted.pass_points is not None:
         assert model.card is not None
-        return replace(decisions, cutoff=passing_cutoff(model.card.scaling, wanted.pass_points))
+        return replace(decisions, cutoff=model.card.scaling.cutoff(wanted.pass_points))
     if wanted.flagged_share is None:
         return decisions
     factors = model.forest.link.prior_factors
@@ -90,11 +88,6 @@ def with_cutoff(
     return replace(
         decisions, cutoff=_share_cutoff(scores[known], weight[known], wanted.flagged_share)
     )
-
-
-def passing_cutoff(scaling: Scaling, points: int) -> float:
-    """The probability halfway to the next lower total, so that no rounding moves a row across."""
-    return float(expit(scaling.log_odds(points - 0.5)))
 
 
 def _share_cutoff(scores: Floats, weight: Floats, share: float) -> float:

@@ -1,6 +1,7 @@
 """`summary.json`: a run's figures as plain values."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 from bmaforest.presets.registry import method_of
@@ -8,7 +9,7 @@ from bmaforest.training.record import TrainingRun
 
 
 def summarise(run: TrainingRun) -> dict[str, Any]:
-    """Ready for `json.dumps`: a figure that could not be computed is None, never NaN."""
+    """What was trained, and its figures on each partition. An evaluation adds the rest."""
     schema, origin, fit = run.model.schema, run.model.origin, run.fit
     summary = {
         "mlflow_run_id": origin.mlflow_run_id,
@@ -19,6 +20,7 @@ def summarise(run: TrainingRun) -> dict[str, Any]:
         "model_fingerprint": run.model.fingerprint,
         "target": schema.target.name,
         "event": schema.target.classes[-1] if schema.target.classes else None,
+        "event_is": schema.target.event_is,
         "rows": len(run.intake.frame),
         "partitions": {name: int(rows.sum()) for name, rows in run.scoring.partitions.items()},
         "inputs": [column.name for column in schema.inputs],
@@ -30,10 +32,10 @@ def summarise(run: TrainingRun) -> dict[str, Any]:
         "figures": dict(fit.figures),
         "trees": tree_rows(run),
         "metrics": run.scoring.metrics,
-        "notes": list(run.intake.notes),
+        "notes": [*run.intake.notes, *fit.notes],
         "warnings": [*run.intake.warnings, *fit.warnings],
     }
-    return without_nan(summary)
+    return as_json(summary)
 
 
 def tree_rows(run: TrainingRun) -> list[dict[str, Any]]:
@@ -52,15 +54,14 @@ def tree_row(run: TrainingRun, index: int) -> dict[str, Any]:
         "leaves": tree.leaf_count,
         "depth": tree.depth,
         "weight": float(forest.weights[index]),
-        **dict.fromkeys(("hidden_nodes", "sbc", "train_sse", "surrogate_train_sse")),
-        "validation_misclassification": None,
         **method_of(run.settings).tree_figures(run.fit, index),
     }
 
 
-def without_nan(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: without_nan(item) for key, item in value.items()}
+def as_json(value: Any) -> Any:
+    """A key whose value is None does not apply, and goes. NaN, a failed figure, becomes None."""
+    if isinstance(value, Mapping):
+        return {key: as_json(item) for key, item in value.items() if item is not None}
     if isinstance(value, list | tuple):
-        return [without_nan(item) for item in value]
+        return [as_json(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -12,6 +12,7 @@ from bmaforest.reporting.methods import exhibits, method_files
 from bmaforest.settings import make_settings
 from bmaforest.tables.intake import take_in
 from bmaforest.training.pipeline import train_here
+from evaluated import evaluated
 from loan_book import fitted, loan_book, points_by_label
 
 pytestmark = pytest.mark.filterwarnings("ignore::bmaforest.DataWarning")
@@ -25,7 +26,7 @@ def train(frame, values):
 
 
 def written(run):
-    return tomllib.loads(method_files(run)["scorecard.toml"].decode())
+    return tomllib.loads(method_files(evaluated(run))["scorecard.toml"].decode())
 
 
 @pytest.fixture(scope="module")

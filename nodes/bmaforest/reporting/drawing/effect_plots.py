@@ -3,8 +3,8 @@
 import numpy as np
 from markupsafe import Markup
 
-from bmaforest.reporting.findings.effects import Dependence, Effects
-from bmaforest.reporting.findings.inputs import Profile
+from bmaforest.evaluation.effects import Dependence, Effects
+from bmaforest.evaluation.profiles import Profile
 from bmaforest.reporting.pages import formats
 from bmaforest.reporting.pages.axes import Style
 from bmaforest.reporting.pages.canvas import text_width
@@ -28,6 +28,11 @@ def split_chart(effects: Effects) -> Markup:
     shown = effects.importances[:MAX_BARS]
     relative = [Bar(one.name, one.relative, formats.fixed(one.relative, 2)) for one in shown]
     return bar_chart("Relative importance in the trees' splits", Axis(), relative)
+
+
+def profile_charts(profile: Profile, target: Target) -> list[Markup]:
+    moves = [dependence_chart(profile.dependence, target)] if profile.dependence else []
+    return [*moves, outcome_chart(profile, target)]
 
 
 def outcome_chart(profile: Profile, target: Target) -> Markup:

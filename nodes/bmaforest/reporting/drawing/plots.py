@@ -8,20 +8,18 @@ from markupsafe import Markup
 from bmaforest.arrays import Floats
 from bmaforest.evaluation.challengers import Challengers
 from bmaforest.evaluation.comparison import Comparison
+from bmaforest.evaluation.cutoffs import FEWEST_ROWS, CutoffLine, CutoffResults
 from bmaforest.evaluation.fairness import Fairness
 from bmaforest.evaluation.held_out import HeldOut
 from bmaforest.evaluation.measures import Measure
+from bmaforest.evaluation.points import total_points
 from bmaforest.model.card import Card
 from bmaforest.phrases import counted
-from bmaforest.reporting.findings.card import total_points
-from bmaforest.reporting.findings.decisions import FEWEST_ROWS, CutoffLine, CutoffResults
-from bmaforest.reporting.findings.verdicts import model_name
 from bmaforest.reporting.pages.charts import Axis, Bar, Series, bar_chart, line_chart
-from bmaforest.reporting.pages.formats import fixed
+from bmaforest.reporting.pages.formats import fixed, measured
 from bmaforest.statistics.calibration import Band
 from bmaforest.statistics.ranking import Ranking
 from bmaforest.tables.schema import Target
-from bmaforest.training.record import TrainingRun
 
 ROC_AXES = (Axis("1 − specificity", 0, 1), Axis("Sensitivity", 0, 1))
 _CURVE_POINTS = 200
@@ -32,27 +30,27 @@ def chance_line() -> Series:
     return Series("", [0, 1], [0, 1], "guide")
 
 
-def headline_chart(run: TrainingRun, comparison: Comparison, measure: Measure) -> Markup:
+def headline_chart(comparison: Comparison, measure: Measure) -> Markup:
     colours = {"saved": 0, "weighting": 5, "challenger": 7}
     bars = []
     for entrant in comparison.entrants:
         found, colour = entrant.figures[measure.key], colours[entrant.kind]
-        text = measure.spell(found.value)
-        bars.append(Bar(model_name(run, entrant), found.value, text, found.low, found.high, colour))
+        text = measured(found.value, measure)
+        bars.append(Bar(entrant.label, found.value, text, found.low, found.high, colour))
     better = "higher" if measure.higher_is_better else "lower"
     title = f"{measure.label} with its 95% interval; {better} is better"
     return bar_chart(title, Axis(), bars, dots=True)
 
 
 def comparison_charts(
-    run: TrainingRun, judged: HeldOut, comparison: Comparison, challengers: Challengers
+    judged: HeldOut, comparison: Comparison, challengers: Challengers, unweighted: str | None
 ) -> list[Markup]:
     """Every weighting is in the tables. Their curves would lie on top of one another."""
     predictions = {**judged.predictions, **challengers.predictions}
     drawn = {
-        model_name(run, entrant): predictions[entrant.name]
+        entrant.label: predictions[entrant.name]
         for entrant in comparison.entrants
-        if entrant.kind != "weighting" or entrant.name == run.fit.unweighted
+        if entrant.kind != "weighting" or entrant.name == unweighted
     }
     return list(performance_charts(judged, drawn).values())
 
@@ -163,12 +161,12 @@ def _error_spread(judged: HeldOut) -> Markup:
     return line_chart("Spread of the errors", across, Axis("Share", 0, style="percent"), [bars])
 
 
-def cutoff_charts(found: CutoffResults) -> list[Markup]:
+def cutoff_charts(found: CutoffResults, target: Target) -> list[Markup]:
     def position(line: CutoffLine) -> float:
         return line.rates.cutoff if line.points is None else line.points
 
     curve, cutoffs = found.curve, [position(line) for line in found.curve]
-    across = Axis("Cut-off", 0) if curve[0].points is None else Axis("Lowest passing score")
+    across = Axis("Cut-off", 0) if curve[0].points is None else Axis("Cut-off in points")
     precision = [
         line.rates.precision if line.flagged_rows >= FEWEST_ROWS else np.nan for line in curve
     ]
@@ -178,11 +176,14 @@ def cutoff_charts(found: CutoffResults) -> list[Markup]:
         Series("Precision", cutoffs, precision),
     ]
     tabled = [line.rates for line in found.lines if line.passed_rows >= FEWEST_ROWS]
-    dots = [1 - one.flagged for one in tabled], [one.missed_rate for one in tabled]
+    side, dots = "passed", ([1 - one.flagged for one in tabled], [o.missed_rate for o in tabled])
+    if target.event_is == "wanted":
+        tabled = [line.rates for line in found.lines if line.flagged_rows >= FEWEST_ROWS]
+        side, dots = "flagged", ([one.flagged for one in tabled], [o.precision for o in tabled])
     charts = [
         line_chart(
-            "Event rate among the rows passed",
-            Axis("Share of rows passed (approved)", 0, 1, "percent"),
+            f"Event rate among the rows {side}",
+            Axis(f"Share of rows {side}", 0, 1, "percent"),
             Axis("Event rate", 0, style="percent"),
             [Series("The table's cut-offs", *dots, "dots"), Series("", *found.approval, colour=0)],
         ),
@@ -198,7 +199,11 @@ def cutoff_charts(found: CutoffResults) -> list[Markup]:
     return charts
 
 
-def impact_chart(found: Fairness) -> Markup:
+def impact_chart(found: Fairness) -> Markup | None:
+    """None unless there is a ratio to draw, beside the reference's own."""
+    rated = [one for one in found.groups if not np.isnan(one.impact_ratio)]
+    if len(rated) < 2:
+        return None
     bars = [
         Bar(
             one.group,
@@ -207,7 +212,7 @@ def impact_chart(found: Fairness) -> Markup:
             one.impact_ratio_low,
             one.impact_ratio_high,
         )
-        for one in found.groups
+        for one in rated
     ]
     title = f"Impact ratio by {found.column}, with its 95% interval"
     return bar_chart(title, Axis(), bars, dots=True)

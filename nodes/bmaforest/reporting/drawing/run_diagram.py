@@ -5,12 +5,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from bmaforest.evaluation.measures import measures
+from bmaforest.evaluation.evaluation import Evaluation
 from bmaforest.phrases import counted, listed
 from bmaforest.presets.registry import method_of
 from bmaforest.reporting.drawing.weight_table import heaviest_first
-from bmaforest.reporting.findings.gather import Findings
-from bmaforest.reporting.pages.formats import count, fixed, number, percent
+from bmaforest.reporting.pages.formats import count, fixed, measured, number, percent
 from bmaforest.training.record import TrainingRun
 from bmaforest.training.summary import tree_row
 
@@ -33,18 +32,22 @@ class Diagram:
     branches: list[list[Step]]
     weights: Step
     scoring: Step
+    branches_not_drawn: int
 
 
-def run_diagram(run: TrainingRun, found: Findings) -> Diagram:
-    sizes = [f"{count(part.rows)} {part.name}" for part in found.parts if part.name != "all"]
+def run_diagram(run: TrainingRun, found: Evaluation) -> Diagram:
+    parts = run.scoring.partitions.items()
+    sizes = [f"{count(rows.sum())} {name}" for name, rows in parts if name != "all"]
+    hidden = 0
     branches = [_summed_branches(run)]
     if method_of(run.settings).draws_branches:
         shown = np.sort(heaviest_first(run)[:MAX_BRANCHES]).tolist()
         branches = [_branch(tree_row(run, index), index) for index in shown]
-    headline = measures(run.model.schema.target)[0]
-    figure = headline.spell(found.comparison.saved.figures[headline.key].value)
-    scoring = Step("Scoring", [f"{headline.label} {figure}", f"on {found.judged.kind} rows"])
-    return Diagram(Step("Partition", sizes), branches, _weights(run), scoring)
+        hidden = len(run.fit.forest.trees) - len(shown)
+    headline = found.measures[0]
+    figure = measured(found.comparison.saved.figures[headline.key].value, headline)
+    scoring = Step("Scoring", [f"{headline.label} {figure}", f"on {found.rows.kind} rows"])
+    return Diagram(Step("Partition", sizes), branches, _weights(run), scoring, hidden)
 
 
 def _weights(run: TrainingRun) -> Step:
@@ -68,7 +71,7 @@ def _branch(figures: dict[str, Any], index: int) -> list[Step]:
         Step(f"Selection {index + 1}", [f"offers {offered or 'nothing'}"], "selection"),
         Step(f"Tree {index + 1}: weight {percent(figures['weight'])}", size, "model"),
     ]
-    if figures["sbc"] is not None:
+    if "sbc" in figures:
         fit = f"{figures['hidden_nodes']} hidden, SSE {number(figures['surrogate_train_sse'])}"
         steps.append(Step(f"Surrogate: SBC {number(figures['sbc'])}", [fit], "surrogate"))
     return steps

@@ -20,7 +20,7 @@ MAX_CLASSES_IN_A_BOX = 5
 
 @dataclass(frozen=True)
 class Room:
-    """The largest tree that is drawn whole."""
+    """A tree of up to `leaves` is drawn whole. A larger one is cut at `depth` at most."""
 
     depth: int
     leaves: int
@@ -66,7 +66,7 @@ def shown_trees(run: TrainingRun) -> ShownTrees:
 def drawn_depth(tree: Tree, room: Room) -> int:
     """A tree that must be cut anyway is cut where it is still small."""
     tips = 1 + np.cumsum([len(nodes) for nodes in tree.generations()[1:]]) // 2
-    if len(tips) <= room.depth and tree.leaf_count <= room.leaves:
+    if tree.leaf_count <= room.leaves:
         return len(tips)
     return min(room.depth, int(np.count_nonzero(tips <= room.leaves // 2)))
 

@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logit
 
-from bmaforest.arrays import Floats, Integers
+from bmaforest.arrays import Integers
 from bmaforest.evaluation.held_out import HeldOut
+from bmaforest.evaluation.points import total_points
 from bmaforest.model.bin_words import bin_words
 from bmaforest.model.card import Attribute, Characteristic, Scaling
 from bmaforest.model.contents import Contents
@@ -84,18 +84,6 @@ def printed_card(model: Contents, judged: HeldOut) -> PrintedCard | None:
         max(rates),
         score_bands(card.scaling, judged),
     )
-
-
-def total_points(scaling: Scaling, predicted: Floats) -> Integers:
-    """From the probabilities, so that cross-validated rows get the points of their fold's card."""
-    others, events = np.log(np.maximum(predicted, np.finfo(np.float64).tiny)).T
-    return np.rint(scaling.points(events - others)).astype(np.int64)
-
-
-def passing_points(scaling: Scaling, cutoff: float) -> int:
-    """The lowest score whose probability is below the cut-off."""
-    log_odds = logit(np.clip(cutoff, 1e-300, 1 - 1e-16))
-    return math.floor(round(float(scaling.points(log_odds)), 6)) + 1
 
 
 def score_bands(scaling: Scaling, judged: HeldOut) -> list[ScoreBand]:

@@ -1,24 +1,20 @@
 """What a validator should look at first."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from bmaforest.evaluation.comparison import Comparison
-from bmaforest.evaluation.held_out import HeldOut
-from bmaforest.evaluation.incumbent import AgainstIncumbent
-from bmaforest.evaluation.measures import measures
+from bmaforest.evaluation.comparison import falls_short
+from bmaforest.evaluation.evaluation import Evaluation
 from bmaforest.phrases import counted, listed
 from bmaforest.presets.registry import method_of
-from bmaforest.reporting.findings.effects import Effects
-from bmaforest.reporting.findings.segments import Segment
 from bmaforest.reporting.findings.verdicts import lead_in_words
-from bmaforest.reporting.pages.formats import count, number, percent
+from bmaforest.reporting.pages.formats import count, measured, number, percent
 from bmaforest.statistics.bootstrap import LEVEL
-from bmaforest.statistics.calibration import Band, compare, failing
-from bmaforest.training.record import TrainingRun
+from bmaforest.statistics.calibration import compare, failing
+from bmaforest.tables.dataset import Dataset
 
 FEW_TRAINING_EVENTS = 100
 FEW_HELD_OUT_EVENTS = 50
@@ -33,71 +29,82 @@ _AFTER_INFERENCE = " These rows are accepted applicants, and rejects were assume
 
 @dataclass(frozen=True)
 class ReportWarning:
+    """is_quoted: the words come from reading or training, and the heading only says so."""
+
     level: Literal["watch", "bad"]
     heading: str
     words: str
+    is_quoted: bool = False
+
+    @property
+    def sentence(self) -> str:
+        return self.words if self.is_quoted else f"{self.heading} {self.words}"
 
 
-def find_warnings(
-    run: TrainingRun,
-    judged: HeldOut,
-    comparison: Comparison,
-    incumbent: AgainstIncumbent | None,
-    bands: list[Band],
-    overall: Band,
-    segments: list[Segment],
-    effects: Effects,
-) -> list[ReportWarning]:
-    """The grave ones first."""
-    warnings = [
-        *_no_test_rows(run, judged),
-        *(ReportWarning("watch", "In the table.", warning) for warning in run.intake.warnings),
-        *_leaks(run, comparison, effects),
-        *_no_skill(run, comparison),
-        *_too_few(run, judged),
-        *_overfitting(run, judged, comparison),
-        *_beaten(run, comparison),
-        *_behind_incumbent(run, incumbent),
-        *_harmful_weighting(run, comparison),
-        *_dominant_tree(run),
-        *_crowded_score(judged),
-        *_miscalibration(run, bands, overall, segments),
-        *_narrow_intervals(run),
-        *(ReportWarning("watch", "From training.", warning) for warning in run.fit.warnings),
-    ]
-    return sorted(warnings, key=lambda warning: warning.level != "bad")
+@dataclass(frozen=True)
+class Checks:
+    """warnings: the grave ones first. looked_for: only what this evaluation could have shown."""
+
+    warnings: list[ReportWarning]
+    looked_for: list[str]
 
 
-def _no_test_rows(run: TrainingRun, judged: HeldOut) -> Iterator[ReportWarning]:
+# A check that applies first yields what it looks for, and then any warnings.
+Findings = Iterator[str | ReportWarning]
+
+
+def run_checks(evaluation: Evaluation) -> Checks:
+    found = [finding for check in _CHECKS for finding in check(evaluation)]
+    warnings = [one for one in found if isinstance(one, ReportWarning)]
+    return Checks(
+        sorted(warnings, key=lambda warning: warning.level != "bad"),
+        [one for one in found if isinstance(one, str)],
+    )
+
+
+def _no_test_rows(found: Evaluation) -> Findings:
+    run, kind = found.training, found.rows.kind
+    if run is None or kind == "test" or (kind == "validation" and run.learned is not None):
+        return
     use = {
         "validation": "validation rows, which helped to prune and weight the trees",
-        "out-of-bag": "out-of-bag predictions, which may have helped to tune the forest",
+        "out-of-bag": "out-of-bag predictions, which may have helped to tune the model",
         "training": "the very rows that the model learned from",
     }
-    is_untouched = judged.kind == "validation" and run.learned is not None
-    if judged.kind != "test" and not is_untouched:
-        yield ReportWarning(
-            "bad" if judged.kind == "training" else "watch",
-            "No untouched rows.",
-            f"The figures come from {use[judged.kind]}, so they flatter the model. "
-            + ("Mark some rows as test." if run.settings.partition else "Set test_share above 0."),
-        )
+    yield ReportWarning(
+        "bad" if kind == "training" else "watch",
+        "No untouched rows.",
+        f"The figures come from {use[kind]}, so they flatter the model. "
+        + ("Mark some rows as test." if run.settings.partition else "Set test_share above 0."),
+    )
 
 
-def _leaks(run: TrainingRun, comparison: Comparison, effects: Effects) -> Iterator[ReportWarning]:
-    suspects = [column for column in run.intake.columns if column.suspect]
-    advice = "Check that {} known before the outcome, and otherwise train again with --drop."
+def _in_the_table(found: Evaluation) -> Findings:
+    if (run := found.training) is None:
+        return
+    if run.settings.copies == "once":
+        yield "repeated rows"
+    for words in run.intake.warnings:
+        yield ReportWarning("watch", "In the table.", words, is_quoted=True)
+
+
+def _leaks(found: Evaluation) -> Findings:
+    yield "leaks"
+    columns = found.training.intake.columns if found.training else ()
+    suspects = [column for column in columns if column.suspect]
+    advice = "Check that {} known before the outcome"
+    advice += ", and otherwise train again with --drop." if found.training else "."
+    skill = found.comparison.saved.figures["auc" if found.target.classes else "r2"]
     if used := [column.name for column in suspects if column.role == "input"]:
         verbs = ("predicts", "it is") if len(used) == 1 else ("each predict", "they are")
         words = f"{listed(used)} {verbs[0]} the target suspiciously well. {advice.format(verbs[1])}"
         yield ReportWarning("bad", "Suspected leak.", words)
-    elif _skill(run, comparison) >= NEARLY_PERFECT and effects.importances:
-        yield ReportWarning(
-            "bad",
-            "Suspected leak.",
-            f"The fit is nearly perfect, and leans most on {effects.importances[0].name}. "
-            + advice.format("every input is"),
+    elif skill.value >= NEARLY_PERFECT:
+        leading = "".join(
+            f", and leans most on {one.name}" for one in found.effects.importances[:1]
         )
+        words = f"The fit is nearly perfect{leading}. {advice.format('every input is')}"
+        yield ReportWarning("bad", "Suspected leak.", words)
     if left_out := [column.name for column in suspects if column.role == "rejected"]:
         yield ReportWarning(
             "watch",
@@ -106,124 +113,124 @@ def _leaks(run: TrainingRun, comparison: Comparison, effects: Effects) -> Iterat
         )
 
 
-def _skill(run: TrainingRun, comparison: Comparison) -> float:
-    return comparison.saved.figures["auc" if run.model.schema.target.classes else "r2"].value
-
-
-def _no_skill(run: TrainingRun, comparison: Comparison) -> Iterator[ReportWarning]:
-    has_classes = bool(run.model.schema.target.classes)
-    key, label, chance = ("auc", "ROC index", 0.5) if has_classes else ("r2", "R²", 0.0)
-    if comparison.saved.figures[key].low <= chance:
+def _no_skill(found: Evaluation) -> Findings:
+    yield "lack of skill"
+    figures, uninformed = found.comparison.saved.figures, found.comparison.uninformed
+    key, label, chance = ("auc", "ROC index", 0.5) if found.target.classes else ("r2", "R²", 0.0)
+    if figures[key].low <= chance:
         words = f"The interval of the {label} reaches {chance:g}, which guessing would give."
         yield ReportWarning("bad", "No evidence of skill.", words)
-    elif has_classes and (loss := comparison.saved.figures["log_loss"]).low > (
-        uninformed := comparison.uninformed["log_loss"]
-    ):
+    elif "log_loss" in figures and figures["log_loss"].low > uninformed["log_loss"]:
+        rates = "the training rows' rates" if found.training else "the overall rates"
         yield ReportWarning(
             "bad",
             "Worse probabilities than no model's.",
-            f"The log loss is {loss.value:.4f}, and giving every row the training rows' rates "
-            f"makes it {uninformed:.4f}. The scores rank the rows, but are too sure of themselves.",
+            f"The log loss is {figures['log_loss'].value:.4f}, and giving every row {rates} makes "
+            f"it {uninformed['log_loss']:.4f}. The scores rank the rows, but are too sure of "
+            "themselves.",
         )
 
 
-def _too_few(run: TrainingRun, judged: HeldOut) -> Iterator[ReportWarning]:
-    classes = run.model.schema.target.classes
-    training = run.intake.data.take(run.scoring.partitions["train"][: len(run.intake.data)])
-    learned, held = (
-        np.bincount(
-            data.y.astype(np.intp) if classes else np.zeros(len(data), dtype=np.intp),
-            data.weighing.cases,
-            len(classes),
-        )
-        for data in (training, judged.data)
-    )
-    rarest = int(learned.argmin())
-    if learned[rarest] < FEW_TRAINING_EVENTS or held[rarest] < FEW_HELD_OUT_EVENTS:
+def _too_few(found: Evaluation) -> Findings:
+    classes, run, kind = found.target.classes, found.training, found.rows.kind
+    yield "too few events" if classes else "too few rows"
+
+    def cases(data: Dataset) -> list[float]:
+        labels = data.y.astype(np.intp) if classes else np.zeros(len(data), dtype=np.intp)
+        return list(np.bincount(labels, data.weighing.cases, len(classes)))
+
+    sizes = {kind: (cases(found.rows.data), FEW_HELD_OUT_EVENTS)}
+    if run is not None:
+        training = run.intake.data.take(run.scoring.partitions["train"][: len(run.intake.data)])
+        sizes = {"training": (cases(training), FEW_TRAINING_EVENTS)} | sizes
+    rarest = int(np.argmin(next(iter(sizes.values()))[0]))
+    if any(by_class[rarest] < fewest for by_class, fewest in sizes.values()):
         subject = f"Class {classes[rarest]} has" if classes else "There are"
-        also = f" and {counted(held[rarest], f'{judged.kind} row')}" * (judged.kind != "training")
+        rows = [counted(by_class[rarest], f"{name} row") for name, (by_class, _) in sizes.items()]
         yield ReportWarning(
             "watch",
             "Too few events." if classes else "Too few rows.",
-            f"{subject} only {counted(learned[rarest], 'training row')}{also}. Another sample "
-            "could give quite another model and figures: read the intervals.",
+            f"{subject} only {listed(rows)}. Another sample could give quite other figures: read "
+            "the intervals.",
         )
 
 
-def _overfitting(
-    run: TrainingRun, judged: HeldOut, comparison: Comparison
-) -> Iterator[ReportWarning]:
+def _overfitting(found: Evaluation) -> Findings:
     """Deep trees fit their own rows by design, so a bagged forest is judged out of bag."""
-    parts, headline = comparison.by_partition, measures(run.model.schema.target)[0]
+    parts, headline, rows = found.comparison.by_partition, found.measures[0], found.rows
     inside = "out-of-bag" if "out-of-bag" in parts else "train"
-    if judged.kind in (inside, "training"):
+    if not parts or rows.kind in (inside, "training"):
         return
-    fitted, held = parts[inside][headline.key], comparison.saved.figures[headline.key]
+    yield "overfitting"
+    fitted, held = parts[inside][headline.key], found.comparison.saved.figures[headline.key]
     # Both figures carry sampling error, which shrinks with the root of their rows.
-    chance = (held.high - held.low) / 2 * np.sqrt(1 + len(judged.data) / parts[inside]["rows"])
+    chance = (held.high - held.low) / 2 * np.sqrt(1 + len(rows.data) / parts[inside]["rows"])
     if headline.key == "auc":
         is_overfitted = fitted - held.value > chance + OVERFIT_ROC_GAP
     else:
         is_overfitted = held.value - fitted > chance + OVERFIT_RMSE_SHARE * held.value
     if is_overfitted:
         where = "on the training rows" if inside == "train" else "out of bag"
-        drift = ", or later rows have drifted" if run.model.schema.time else ""
+        drift = ", or later rows have drifted" if rows.data.schema.time else ""
         yield ReportWarning(
             "watch",
             "Possible overfitting.",
-            f"The {headline.label} is {headline.spell(fitted)} {where} but "
-            f"{headline.spell(held.value)} on the {judged.kind} rows, a wider gap than chance "
+            f"The {headline.label} is {measured(fitted, headline)} {where} but "
+            f"{measured(held.value, headline)} on the {rows.kind} rows, a wider gap than chance "
             f"usually leaves. The model may have learned noise{drift}.",
         )
 
 
-def _beaten(run: TrainingRun, comparison: Comparison) -> Iterator[ReportWarning]:
-    if better := [one for one in comparison.of_kind("challenger") if one.standing == "behind"]:
-        headline = measures(run.model.schema.target)[0]
+def _beaten(found: Evaluation) -> Findings:
+    if not (rivals := found.comparison.of_kind("challenger")):
+        return
+    yield "a better challenger"
+    if better := [one for one in rivals if one.is_materially_better(found.target)]:
+        headline = found.measures[0]
         pick = max if headline.higher_is_better else min
         best = pick(better, key=lambda one: one.figures[headline.key].value)
-        is_small = method_of(run.settings).is_readable
+        is_small = method_of(found.settings).is_readable
         advice = " If a large forest will do, try preset accurate." if is_small else ""
         yield ReportWarning(
             "watch",
             "An ordinary model does better.",
             f"Using this model in place of {best.name} changes "
-            f"{lead_in_words(best, run.model.schema.target)}.{advice}",
+            f"{lead_in_words(best, found.target)}.{advice}",
         )
 
 
-def _behind_incumbent(run: TrainingRun, found: AgainstIncumbent | None) -> Iterator[ReportWarning]:
-    if found is None:
+def _behind_incumbent(found: Evaluation) -> Findings:
+    if (against := found.incumbent) is None:
         return
-    headline = measures(run.model.schema.target)[0]
-    paired = found.measures[headline.key]
-    if paired.difference.high < 0 if headline.higher_is_better else paired.difference.low > 0:
+    yield "a better incumbent"
+    headline = found.measures[0]
+    paired = against.measures[headline.key]
+    if falls_short(headline, paired.difference, paired.incumbent.value):
         yield ReportWarning(
             "watch",
             "The incumbent does better.",
-            f"The {headline.label} of {found.incumbent.name} is "
-            f"{headline.spell(paired.incumbent.value)}, and this model's "
-            f"{headline.spell(paired.model.value)}: a wider gap than chance leaves.",
+            f"The {headline.label} of {against.incumbent.name} is "
+            f"{measured(paired.incumbent.value, headline)}, and this model's "
+            f"{measured(paired.model.value, headline)}: a wider gap than chance leaves.",
         )
 
 
-def _harmful_weighting(run: TrainingRun, comparison: Comparison) -> Iterator[ReportWarning]:
-    for other in comparison.of_kind("weighting"):
-        if other.name == run.fit.unweighted and other.standing == "behind":
-            words = f"Weighting changes {lead_in_words(other, run.model.schema.target)}."
-            yield ReportWarning("watch", "A plain average does better.", words)
+def _harmful_weighting(found: Evaluation) -> Findings:
+    run = found.training
+    for other in found.comparison.of_kind("weighting"):
+        if run and other.name == run.fit.unweighted and np.ptp(run.fit.forest.weights):
+            yield "harmful weights"
+            if other.is_materially_better(found.target):
+                words = f"Weighting changes {lead_in_words(other, found.target)}."
+                yield ReportWarning("watch", "A plain average does better.", words)
 
 
-def _crowded_score(judged: HeldOut) -> Iterator[ReportWarning]:
-    place = np.unique(judged.predicted[:, -1], return_inverse=True)[1]
-    if (share := np.bincount(place, judged.weight).max() / judged.weight.sum()) > CROWDED_SCORE:
-        words = f"{percent(share, 0)} of the rows get one and the same score, and are not ranked."
-        yield ReportWarning("watch", "Coarse scores.", words)
-
-
-def _dominant_tree(run: TrainingRun) -> Iterator[ReportWarning]:
-    weights = np.abs(run.fit.forest.weights)
-    if len(weights) > 1 and (share := weights.max() / weights.sum()) >= DOMINANT_WEIGHT:
+def _dominant_tree(found: Evaluation) -> Findings:
+    run = found.training
+    if run is None or run.model.card or not np.ptp(weights := np.abs(run.fit.forest.weights)):
+        return
+    yield "one dominant tree"
+    if (share := weights.max() / weights.sum()) >= DOMINANT_WEIGHT:
         yield ReportWarning(
             "watch",
             "One tree holds nearly all the weight.",
@@ -232,10 +239,19 @@ def _dominant_tree(run: TrainingRun) -> Iterator[ReportWarning]:
         )
 
 
-def _miscalibration(
-    run: TrainingRun, bands: list[Band], overall: Band, segments: list[Segment]
-) -> Iterator[ReportWarning]:
-    spell = percent if run.model.schema.target.classes else number
+def _crowded_score(found: Evaluation) -> Findings:
+    yield "coarse scores"
+    rows = found.rows
+    place = np.unique(rows.predicted[:, -1], return_inverse=True)[1]
+    if (share := np.bincount(place, rows.weight).max() / rows.weight.sum()) > CROWDED_SCORE:
+        words = f"{percent(share, 0)} of the rows get one and the same score, and are not ranked."
+        yield ReportWarning("watch", "Coarse scores.", words)
+
+
+def _miscalibration(found: Evaluation) -> Findings:
+    yield "poor calibration"
+    overall, bands, segments = found.overall, found.bands, found.segments
+    spell = percent if found.target.classes else number
     if failing([overall]):
         side = "low" if overall.observed > overall.predicted else "high"
         yield ReportWarning(
@@ -243,7 +259,7 @@ def _miscalibration(
             "Poor calibration overall.",
             f"Predictions are too {side} on average, by more than chance: "
             f"{spell(overall.observed)} observed against {spell(overall.predicted)} predicted."
-            + (_AFTER_INFERENCE if run.inference and side == "high" else ""),
+            + (_AFTER_INFERENCE if side == "high" and found.reject_inference else ""),
         )
     if off := failing(bands):
         # With many rows a trifling gap is significant too, so the reader is given its size.
@@ -261,13 +277,41 @@ def _miscalibration(
         yield ReportWarning("watch", "Poor calibration in a segment.", words)
 
 
-def _narrow_intervals(run: TrainingRun) -> Iterator[ReportWarning]:
-    posterior, test = run.model.posterior, run.intake.test
-    if posterior is None or test is None:
+def _narrow_intervals(found: Evaluation) -> Findings:
+    model, rows, kind = found.model, found.rows.data, found.rows.kind
+    if model.posterior is None or kind not in ("test", "validation"):
         return
-    low, high = posterior.interval(run.model.forest, test.x, LEVEL, new_row=True).T
-    inside = np.where((low <= test.y) & (test.y <= high), 1.0, 0.0)
-    coverage = compare(inside, np.full(len(test), LEVEL), test.weighing)
+    yield "narrow prediction intervals"
+    low, high = model.posterior.interval(model.forest, rows.x, LEVEL, new_row=True).T
+    inside = np.where((low <= rows.y) & (rows.y <= high), 1.0, 0.0)
+    coverage = compare(inside, np.full(len(rows), LEVEL), rows.weighing)
     if coverage.high < LEVEL:
-        words = f"The 95% intervals hold only {percent(coverage.observed)} of the test rows."
+        words = f"The 95% intervals hold only {percent(coverage.observed)} of the {kind} rows."
         yield ReportWarning("watch", "Prediction intervals are too narrow.", words)
+
+
+def _from_training(found: Evaluation) -> Findings:
+    if (run := found.training) is None:
+        return
+    if run.model.card is not None:
+        yield "points that run against event rates"
+    for words in run.fit.warnings:
+        yield ReportWarning("watch", "From training.", words, is_quoted=True)
+
+
+_CHECKS: tuple[Callable[[Evaluation], Findings], ...] = (
+    _no_test_rows,
+    _in_the_table,
+    _leaks,
+    _no_skill,
+    _too_few,
+    _overfitting,
+    _beaten,
+    _behind_incumbent,
+    _harmful_weighting,
+    _dominant_tree,
+    _crowded_score,
+    _miscalibration,
+    _narrow_intervals,
+    _from_training,
+)

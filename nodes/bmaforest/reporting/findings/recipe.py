@@ -18,11 +18,14 @@ _DECIDING_PACKAGES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "torc
 
 @dataclass(frozen=True)
 class Recipe:
-    """settings: a TOML file for `--config`, with every setting that this preset reads."""
+    """settings: a TOML file for `--config`, with every setting that this preset reads.
+    own_code: the boxes that the user's functions filled, which no command repeats.
+    """
 
     command: str
     settings: str
     facts: Mapping[str, str]
+    own_code: tuple[str, ...]
 
 
 def recipe(run: TrainingRun) -> Recipe:
@@ -43,6 +46,7 @@ def recipe(run: TrainingRun) -> Recipe:
         shlex.join(["bmaforest", "train", table, "--config", "settings.toml"]),
         tomli_w.dumps(settings.model_dump(mode="json", exclude=unread, exclude_none=True)),
         {name: fact for name, fact in facts.items() if fact},
+        run.fit.own_code,
     )
 
 

@@ -2,41 +2,78 @@
 
 from dataclasses import dataclass
 
-from bmaforest.evaluation.held_out import HeldOut
-from bmaforest.evaluation.profit import DecisionResults, decision_results
+from bmaforest.evaluation.evaluation import Evaluation
+from bmaforest.evaluation.profit import DecisionResults
 from bmaforest.model.decisions import Decisions, Payoff
 from bmaforest.phrases import listed
-from bmaforest.reporting.findings.card import passing_points
-from bmaforest.reporting.pages.formats import amount, count, percent
-from bmaforest.training.record import TrainingRun
+from bmaforest.reporting.pages.formats import amount, count, number, percent, signed
+from bmaforest.tables.schema import Target
 
 _CELLS = ("flagged event", "flagged non-event", "passed non-event", "passed event")
 
 
 @dataclass(frozen=True)
+class Sides:
+    """What the two decisions are called for this event, and a sentence that says so."""
+
+    passed: str
+    flagged: str
+    meaning: str
+
+
+@dataclass(frozen=True)
 class StoredRule:
-    """words, earnings: sentences. Without a profit the second is empty."""
+    """words, outcome, earnings: sentences. Without a profit the last is empty."""
 
     words: str
+    outcome: str
     earnings: str
     results: DecisionResults
 
 
-def stored_rule(run: TrainingRun, judged: HeldOut) -> StoredRule | None:
-    rule, results = run.model.decisions, decision_results(run, judged)
+def sides_of(target: Target) -> Sides:
+    if target.event_is == "unwanted":
+        meaning = "The event is unwanted, so to pass is to approve, and to flag is to decline."
+        return Sides("Passed (approved)", "Flagged (declined)", meaning)
+    if target.event_is == "wanted":
+        meaning = "The event is wanted, so to flag is to select, and to pass is to leave out."
+        return Sides("Passed (left out)", "Flagged (selected)", meaning)
+    meaning = "In lending, passed is approved and flagged is declined. In marketing, flagged is "
+    return Sides("Passed", "Flagged", meaning + "contacted.")
+
+
+def stored_rule(found: Evaluation) -> StoredRule | None:
+    rule, results = found.model.decisions, found.decisions
     if rule is None or results is None:
         return None
-    card, target = run.model.card, run.model.schema.target
+    card, target = found.model.card, found.target
     if rule.cutoff is None:
-        when = "that is expected to earn at least as much as passing it"
+        when = "flagging it is expected to earn at least as much as passing it"
     elif card is not None:
-        when = f"it scores under {count(passing_points(card.scaling, rule.cutoff))} points"
+        side = "at least" if card.scaling.favours_event else "under"
+        when = f"it scores {side} {count(card.scaling.passing_points(rule.cutoff))} points"
     else:
         event = f"{target.name} = {target.classes[-1]}"
         when = f"its probability of {event} is {amount(rule.cutoff)} or more"
-    if share := run.settings.decisions.flagged_share:
+    if share := found.settings.decisions.flagged_share:
         when += f", a cut-off that was set to flag {percent(share)} of the rows"
-    return StoredRule(f"The model flags a row when {when}.", _earnings(rule), results)
+    words = f"The model flags a row when {when}."
+    return StoredRule(words, _outcome(results), _earnings(rule), results)
+
+
+def _outcome(results: DecisionResults) -> str:
+    words = (
+        f"It flags {percent(results.flagged_share)} of the {results.rows} rows. The event rate is "
+        f"{percent(results.event_rate_if_flagged)} among those, and "
+        f"{percent(results.event_rate_if_passed)} among the rest."
+    )
+    if results.gain is not None:
+        gain, low, high = (signed(number(end)) for end in results.gain)
+        words += (
+            " Against the better of flagging everyone and no one, the profit per row changes by "
+            f"{gain} ({low} to {high})."
+        )
+    return words
 
 
 def _earnings(rule: Decisions) -> str:

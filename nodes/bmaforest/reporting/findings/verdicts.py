@@ -4,16 +4,18 @@ from dataclasses import astuple
 
 import numpy as np
 
-from bmaforest.evaluation.challengers import Challengers
 from bmaforest.evaluation.comparison import Comparison, Entrant
+from bmaforest.evaluation.evaluation import Evaluation
 from bmaforest.evaluation.fairness import Fairness
 from bmaforest.evaluation.incumbent import AgainstIncumbent
 from bmaforest.evaluation.measures import Measure, deciding_measures
 from bmaforest.phrases import listed
-from bmaforest.reporting.pages.formats import count, fixed, never_zero
+from bmaforest.reporting.findings.stored_rule import stored_rule
+from bmaforest.reporting.pages.formats import count, fixed, measured_change, number, percent
 from bmaforest.statistics.bootstrap import Estimate
 from bmaforest.tables.schema import Target
 from bmaforest.training.record import TrainingRun
+from bmaforest.training.rejects import assumption
 
 _AGAINST = {
     "ahead": "better than {}",
@@ -29,10 +31,42 @@ _WEIGHTING = {
 }
 
 
-def challenger_verdict(run: TrainingRun, comparison: Comparison, challengers: Challengers) -> str:
-    rivals = comparison.of_kind("challenger")
+def first_verdicts(found: Evaluation) -> dict[str, str]:
+    """By their headings."""
+    run, verdicts = found.training, {}
+    if run is not None:
+        verdicts["Against ordinary models."] = challenger_verdict(found)
+    if run is not None and run.model.card is None:
+        verdicts["Did weighting help?"] = weighting_verdict(run, found.comparison)
+    if found.incumbent is not None:
+        verdicts["Against the incumbent."] = _incumbent_verdict(found.incumbent, found.target)
+    verdicts["Against no model."] = _against_no_model(found)
+    if (rule := stored_rule(found)) is not None:
+        verdicts["The decision."] = f"{rule.words} {rule.outcome}"
+    if run is not None and run.inference is not None:
+        assumed = assumption(run.inference, run.settings)
+        verdicts["Rejects."] = f"{assumed} Every figure here is of accepted applicants."
+    if found.fairness:
+        verdicts["Protected groups."] = " ".join(map(fairness_verdict, found.fairness))
+    return verdicts
+
+
+def _against_no_model(found: Evaluation) -> str:
+    uninformed, overall = found.comparison.uninformed, found.overall
+    if not found.target.classes:
+        mean = "training mean" if found.training else "mean"
+        return f"Always predicting the {mean} gives an RMSE of {number(uninformed['rmse'])}."
+    return (
+        f"Always naming the commonest class misclassifies "
+        f"{percent(uninformed['misclassification'])}. The event rate is "
+        f"{percent(overall.observed, 2)}, and the model expects {percent(overall.predicted, 2)}."
+    )
+
+
+def challenger_verdict(found: Evaluation) -> str:
+    rivals, challengers = found.comparison.of_kind("challenger"), found.challengers
     if not rivals:
-        switched_on = run.settings.report.challengers
+        switched_on = found.settings.report.challengers
         cause = "there were no rows to judge them on" if switched_on else "they were switched off"
         return f"No challengers were trained: {cause}."
     clauses = [
@@ -62,7 +96,8 @@ def weighting_verdict(run: TrainingRun, comparison: Comparison) -> str:
         if better := [other.name for other in others if other.standing == "behind"]:
             verdict = f"The trees have equal weights. Weighting by {listed(better)} did better."
     elif np.ptp(fit.forest.weights) == 0:
-        verdict = f"Weighting changed nothing: {fit.weighting} gave every tree the same weight."
+        equal = f"Weighting changed nothing: {fit.weighting} gave every tree the same weight."
+        verdict = " ".join([equal, *fit.notes])
     else:
         plain = next(other for other in others if other.name == fit.unweighted)
         verdict = (
@@ -72,7 +107,7 @@ def weighting_verdict(run: TrainingRun, comparison: Comparison) -> str:
     return f"{verdict} {fit.weighting_note}".strip()
 
 
-def incumbent_verdict(found: AgainstIncumbent, target: Target) -> str:
+def _incumbent_verdict(found: AgainstIncumbent, target: Target) -> str:
     headline = deciding_measures(target)[0]
     paired = found.measures[headline.key]
     change, standing = paired.difference, "level"
@@ -85,41 +120,35 @@ def incumbent_verdict(found: AgainstIncumbent, target: Target) -> str:
     )
 
 
-def lowest_impact_ratios(fairness: list[Fairness]) -> str:
-    sentences = []
-    for one in fairness:
-        others = [group for group in one.groups if group.is_sizeable and not group.is_reference]
-        lowest = min(others, key=lambda group: group.impact_ratio, default=None)
-        if lowest is None or np.isnan(lowest.impact_ratio):
-            sentences.append(f"By {one.column}, too few rows are passed to compare two groups.")
-        else:
-            sentences.append(
-                f"By {one.column}, the lowest impact ratio is {fixed(lowest.impact_ratio, 2)} "
-                f"({fixed(lowest.impact_ratio_low, 2)} to {fixed(lowest.impact_ratio_high, 2)}), "
-                f"for the group {lowest.group}."
-            )
-    return " ".join(sentences)
-
-
-def model_name(run: TrainingRun, entrant: Entrant) -> str:
-    """The saved weighting is named only where there are others to tell it from."""
-    is_alone = entrant.kind == "saved" and len(run.fit.forests) == 1
-    return "this model" if is_alone else entrant.label
-
-
-def spelt_lead(other: Entrant, measure: Measure) -> list[str]:
-    return spelt_change(other.leads[measure.key], measure, other.figures[measure.key].value)
+def fairness_verdict(found: Fairness) -> str:
+    small = [one.group for one in found.groups if not one.is_sizeable]
+    if not found.has_ratios:
+        return (
+            f"By {found.column} there is no impact ratio. That needs the rule that you will use, "
+            "under [decisions], and event_is."
+        )
+    if (lowest := found.lowest) is not None:
+        verdict = (
+            f"By {found.column}, the lowest impact ratio is {fixed(lowest.impact_ratio, 2)} "
+            f"({fixed(lowest.impact_ratio_low, 2)} to {fixed(lowest.impact_ratio_high, 2)}), "
+            f"for the group {lowest.group}."
+        )
+    elif len(found.groups) - len(small) < 2:
+        verdict = f"By {found.column}, there are not two groups large enough to compare."
+    else:
+        verdict = f"By {found.column}, no large group has a row with the favourable decision."
+    return verdict + (f" Left out as too small: {listed(small)}." if small else "")
 
 
 def spelt_change(change: Estimate, measure: Measure, figure: float) -> list[str]:
-    """A change in `figure` and the ends of its interval, each with its side of zero showing."""
-    return [never_zero(measure.spell_change(end, figure), end) for end in astuple(change)]
+    """A change in `figure`, and the ends of its interval."""
+    return [measured_change(end, measure, figure) for end in astuple(change)]
 
 
 def lead_in_words(other: Entrant, target: Target) -> str:
     """Such as "the RMSE by −1.2 (−2.0 to −0.3)"."""
     parts = []
-    for measure in deciding_measures(target):
-        value, low, high = spelt_lead(other, measure)
-        parts.append(f"the {measure.label} by {value} ({low} to {high})")
+    for one in deciding_measures(target):
+        value, low, high = spelt_change(other.leads[one.key], one, other.figures[one.key].value)
+        parts.append(f"the {one.label} by {value} ({low} to {high})")
     return listed(parts)

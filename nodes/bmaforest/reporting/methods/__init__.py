@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from bmaforest.diagram.weights.branches import Branches
+from bmaforest.evaluation.evaluation import Evaluation
 from bmaforest.presets.scorecard.bins_file import bins_text
 from bmaforest.presets.scorecard.weights import ScorecardDetails
 from bmaforest.reporting.card_files import card_files
@@ -36,9 +37,10 @@ def branch_exhibits(run: TrainingRun[Any], tree: int) -> Exhibits:
     return Exhibits()
 
 
-def method_files(run: TrainingRun[Any]) -> dict[str, bytes]:
+def method_files(evaluation: Evaluation) -> dict[str, bytes]:
     """By name, what users get beside the model and the report."""
-    if not isinstance(run.fit.details, ScorecardDetails):
+    run = evaluation.training
+    if run is None or not isinstance(run.fit.details, ScorecardDetails):
         return {}
     text = bins_text(run.fit.details, run.model.schema, run.settings)
-    return {"scorecard.toml": text.encode(), **card_files(run)}
+    return {"scorecard.toml": text.encode(), **card_files(evaluation)}

@@ -2,12 +2,22 @@
 
 import math
 import re
+from typing import Protocol
 
 UNKNOWN = "–"
 # Characters that XML forbids, and those that would reverse the text around them.
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+
+
+class Precision(Protocol):
+    """Of a measure. Without `places`, a figure may have any size."""
+
+    @property
+    def places(self) -> int | None: ...
+    @property
+    def is_share(self) -> bool: ...
 
 
 def visible(text: str) -> str:
@@ -79,3 +89,15 @@ def change(value: float, places: int = 3) -> str:
 
 def p_value(value: float | None) -> str:
     return "<0.001" if value is not None and value < 0.001 else fixed(value)
+
+
+def measured(value: float | None, measure: Precision, beside: float | None = None) -> str:
+    """`beside` is as for `number`."""
+    if measure.places is None:
+        return number(value, beside)
+    return (percent if measure.is_share else fixed)(value, measure.places)
+
+
+def measured_change(value: float, measure: Precision, figure: float) -> str:
+    """As precise as the figure that changed, and with its side of zero showing."""
+    return never_zero(signed(measured(value, measure, figure)), value)

@@ -36,6 +36,8 @@ def _environment(package: str) -> Environment:
         "amount": formats.amount,
         "signed": formats.signed,
         "change": formats.change,
+        "measured": formats.measured,
+        "measured_change": formats.measured_change,
         "odds": formats.odds,
         "breakable": _breakable,
         "p_value": formats.p_value,

@@ -9,6 +9,7 @@ from bmaforest.arrays import Floats, Integers
 from bmaforest.evaluation.held_out import HeldOut
 from bmaforest.model.bin_words import RARE_LEVELS
 from bmaforest.model.card import Slots
+from bmaforest.model.contents import Contents
 from bmaforest.model.forest import Forest
 from bmaforest.model.importance import split_totals
 from bmaforest.model.tree import LEAF
@@ -90,9 +91,11 @@ class Effects:
         return sorted(self.importances, key=lambda one: -np.nan_to_num(one.loss_rise, nan=-np.inf))
 
 
-def input_effects(run: TrainingRun, judged: HeldOut) -> Effects:
-    forest, schema, data = run.model.forest, run.model.schema, run.intake.data
-    random = stream(run.settings.seed, "effects")
+def input_effects(model: Contents, judged: HeldOut, seed: int, run: TrainingRun | None) -> Effects:
+    """Shuffling is tried on the judged rows, and the rest on the training rows if there are any."""
+    forest, schema = model.forest, model.schema
+    data, weight = (run.intake.data, run.scoring.weight) if run else (judged.data, judged.weight)
+    random = stream(seed, "effects")
     ranked = split_importances(forest, schema)
     if not ranked:
         return Effects((), (), 0, 0)
@@ -103,10 +106,10 @@ def input_effects(run: TrainingRun, judged: HeldOut) -> Effects:
         replace(one, loss_rise=probe.loss_rise(one.source, random)) for one in ranked[:MAX_SHUFFLED]
     ]
     seen = random.permutation(len(data))[: np.clip(budget // 10, 100, 500)]
-    probe = _Probe(forest, data, seen, run.scoring.weight)
+    probe = _Probe(forest, data, seen, weight)
     checked = tuple(one for at in range(len(schema.inputs)) for one in probe.constraints(at))
     effects = Effects(tuple(ranked), (), len(held), len(seen), checked)
-    leading = [] if run.model.card else effects.by_shuffle[:MAX_DEPENDENCES]
+    leading = [] if model.card else effects.by_shuffle[:MAX_DEPENDENCES]
     return replace(effects, dependences=tuple(probe.dependence(one.source) for one in leading))
 
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from bmaforest.arrays import Floats, Integers
+from bmaforest.evaluation.effects import Dependence, Effects
 from bmaforest.evaluation.held_out import HeldOut
 from bmaforest.model.bin_words import bin_words
 from bmaforest.model.card import Bin, Characteristic, Range, Slots
-from bmaforest.reporting.findings.effects import Dependence
-from bmaforest.reporting.findings.gather import Findings
+from bmaforest.model.contents import Contents
 from bmaforest.statistics.calibration import Band
 from bmaforest.tables.dataset import Dataset
 from bmaforest.tables.schema import Input
@@ -50,15 +50,16 @@ class InputProfiles:
     left_out: list[str]
 
 
-def input_profiles(run: TrainingRun, found: Findings) -> InputProfiles:
-    if run.model.card is not None:
-        characteristics = run.model.card.characteristics
-        return InputProfiles([_of_characteristic(one, found.judged) for one in characteristics], [])
-    profiles = [_of_input(run, one, found.judged) for one in found.effects.dependences]
+def input_profiles(
+    model: Contents, judged: HeldOut, effects: Effects, run: TrainingRun | None
+) -> InputProfiles:
+    if model.card is not None:
+        characteristics = model.card.characteristics
+        return InputProfiles([_of_characteristic(one, judged) for one in characteristics], [])
+    profiles = [_of_input(one, judged, run) for one in effects.dependences]
     drawn = {profile.name for profile in profiles}
-    return InputProfiles(
-        profiles, [one.name for one in found.effects.by_shuffle if one.name not in drawn]
-    )
+    left_out = [one.name for one in effects.by_shuffle if one.name not in drawn]
+    return InputProfiles(profiles, left_out)
 
 
 def _of_characteristic(characteristic: Characteristic, judged: HeldOut) -> Profile:
@@ -74,14 +75,14 @@ def _of_characteristic(characteristic: Characteristic, judged: HeldOut) -> Profi
     return Profile(" with ".join(column.name for column in columns), label, outcomes)
 
 
-def _of_input(run: TrainingRun, dependence: Dependence, judged: HeldOut) -> Profile:
-    data, column = run.intake.data, dependence.column
+def _of_input(dependence: Dependence, judged: HeldOut, run: TrainingRun | None) -> Profile:
+    data, weight = (run.intake.data, run.scoring.weight) if run else (judged.data, judged.weight)
+    column, weight = dependence.column, weight[: len(data)]
     slots = Slots(dependence.source, column, _cuts(column, data.x[:, dependence.source]))
     in_training = slots.of_rows(data.schema, data.x)
     sizes = np.bincount(in_training, data.weight, len(slots)).astype(np.float64)
     labels, by_slot = _bins(slots, sizes)
     held = by_slot[slots.of_rows(data.schema, judged.data.x)]
-    weight = run.scoring.weight[: len(data)]
     rows, totals, sums = (
         np.bincount(by_slot[in_training], part, len(labels))
         for part in (data.weighing.cases, weight, weight * _outcome(data))
@@ -104,7 +105,7 @@ def _held_out(judged: HeldOut, bins: Integers, position: int) -> Band | None:
     rows = bins == position
     if judged.kind != "test" or np.count_nonzero(rows) < FEWEST_HELD_OUT:
         return None
-    return judged.calibration(1, rows)[0]
+    return judged.mean_outcome(rows)
 
 
 def _cuts(column: Input, values: Floats) -> tuple[float, ...]:

@@ -3,16 +3,14 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit
 
 from bmaforest.arrays import Floats
 from bmaforest.evaluation.held_out import HeldOut
-from bmaforest.evaluation.profit import realised_earnings
-from bmaforest.model.card import Scaling
-from bmaforest.reporting.findings.card import passing_points, total_points
+from bmaforest.evaluation.points import total_points
+from bmaforest.evaluation.profit import Decided
+from bmaforest.model.card import Card, Scaling
 from bmaforest.settings.report import Profit
 from bmaforest.statistics.ranking import Ranking
-from bmaforest.training.record import TrainingRun
 
 _DEPTHS = (0.01, 0.025, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 # A rate among fewer rows than this is left out of the charts.
@@ -63,7 +61,7 @@ class CutoffLine:
 class CutoffResults:
     """marked: the line of the model's own cut-off, or else of the break-even point or one half.
     curve: at many cut-offs, from the lowest probability up.
-    approval: shares of the rows passed, and the event rate among them.
+    approval: shares of the rows that get the favourable decision, and the event rate among them.
     """
 
     lines: list[CutoffLine]
@@ -74,23 +72,26 @@ class CutoffResults:
     classes: list[ClassResult]
 
 
-def cutoff_results(run: TrainingRun, judged: HeldOut) -> CutoffResults | None:
-    """None for an interval target."""
-    if not (names := run.model.schema.target.classes):
+def cutoff_results(
+    card: Card | None, judged: HeldOut, decided: Decided | None, profit: Profit
+) -> CutoffResults | None:
+    """None for an interval target. `profit` prices the cut-offs of a model that has none."""
+    target = judged.data.schema.target
+    if not (names := target.classes):
         return None
-    profit, card, stored = run.settings.report.profit, run.model.card, run.model.decisions
     outcome, weight, score = judged.outcome, judged.weight, judged.predicted[:, -1]
     cases = judged.data.weighing.cases
-    earnings = realised_earnings(run, judged) if stored and stored.profit else None
+    earnings = decided.realised if decided else None
+    risk = -score if target.event_is == "wanted" else score
 
     def line(cutoff: float) -> CutoffLine:
         rates, flagged = at_cutoff(outcome, score, weight, cutoff, profit), score >= cutoff
         if earnings is not None:
             rates = replace(rates, profit=np.average(earnings.under(flagged), weights=weight))
-        points = None if card is None else passing_points(card.scaling, cutoff)
+        points = None if card is None else card.scaling.passing_points(cutoff)
         return CutoffLine(rates, float(cases @ ~flagged), float(cases @ flagged), points)
 
-    marked = stored.cutoff if stored else profit.break_even or 0.5
+    marked = decided.cutoff if decided else profit.break_even or 0.5
     if card is None:
         tabled = {rates.cutoff for rates in cutoff_table(outcome, score, weight, profit)}
         spread = np.quantile(score, np.linspace(0, 1, _CURVE_POINTS // 3))
@@ -103,7 +104,7 @@ def cutoff_results(run: TrainingRun, judged: HeldOut) -> CutoffResults | None:
         next((one for one in lines if one.rates.cutoff == marked), None),
         earnings is not None or profit.break_even is not None,
         [line(cutoff) for cutoff in curve],
-        approval_curve(outcome, score, weight, cases.sum()),
+        approval_curve(outcome, risk, weight, cases.sum()),
         class_results(names, judged.data.y, judged.predicted, weight),
     )
 
@@ -113,11 +114,12 @@ def _between_totals(
 ) -> tuple[set[float], Floats]:
     """A card's cut-offs for the table and the curve: probabilities midway between whole scores."""
     points = total_points(scaling, judged.predicted)
-    tabled = np.quantile(points, _DEPTHS, weights=judged.weight, method="inverted_cdf") + 1
+    depths = 1 - np.array(_DEPTHS) if scaling.favours_event else _DEPTHS
+    tabled = np.quantile(points, depths, weights=judged.weight, method="inverted_cdf") + 1
     if marked is not None:
-        tabled = tabled[tabled != passing_points(scaling, marked)]
-    curve = np.unique(np.linspace(points.min(), points.max() + 1, _CURVE_POINTS).round())[::-1]
-    return set(expit(scaling.log_odds(tabled - 0.5)).tolist()), expit(scaling.log_odds(curve - 0.5))
+        tabled = tabled[tabled != scaling.passing_points(marked)]
+    curve = np.unique(np.linspace(points.min(), points.max() + 1, _CURVE_POINTS).round())
+    return set(map(scaling.cutoff, tabled)), np.sort([scaling.cutoff(total) for total in curve])
 
 
 def approval_curve(

@@ -1,6 +1,6 @@
 """Results on the held-out rows, by the levels of a column that the user names."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -8,14 +8,17 @@ import numpy as np
 import pandas as pd
 
 from bmaforest.arrays import Floats, Integers
-from bmaforest.evaluation.held_out import HeldOut, table_positions
+from bmaforest.evaluation.held_out import HeldOut
+from bmaforest.model.protected import ProtectedColumn
+from bmaforest.settings import Settings
 from bmaforest.settings.tables import ReadingSettings
 from bmaforest.statistics.bootstrap import statistics
 from bmaforest.statistics.calibration import Band
+from bmaforest.statistics.group_rates import FEWEST_SHOWN_ROWS
 from bmaforest.tables.cells.typed_table import type_table
 from bmaforest.tables.names import Names
 from bmaforest.tables.schema import number_text
-from bmaforest.training.record import TrainingRun
+from bmaforest.tables.table import Table
 
 MAX_SEGMENTS = 20
 
@@ -31,38 +34,39 @@ def segment_column(frame: pd.DataFrame, name: str) -> pd.DataFrame:
     return frame.iloc[:, [Names(frame.columns).require(name, "report.segment")]]
 
 
-def segment_results(run: TrainingRun, judged: HeldOut) -> list[Segment]:
-    if run.settings.report.segment is None:
+def segment_results(
+    judged: HeldOut, settings: Settings, protected: Sequence[ProtectedColumn]
+) -> list[Segment]:
+    if settings.report.segment is None:
         return []
-    column, data = segment_column(run.intake.frame, run.settings.report.segment), judged.data
-    names, members = split_into_segments(
-        column, table_positions(run)[judged.positions], run.settings.reading
-    )
+    table, data = judged.table, judged.data
+    column = segment_column(table.frame, settings.report.segment)
+    names, members = split_into_segments(table.with_frame(column), settings.reading)
+    is_protected = column.columns[0] in (one.column.name for one in protected)
+    fewest = FEWEST_SHOWN_ROWS if is_protected else 0
     segments = []
     for index, name in enumerate(names):
-        if (rows := members == index).any():
+        if (rows := members == index).any() and data.weighing.cases[rows].sum() >= fewest:
             calibration = judged.calibration(bands=1, rows=rows)[0]
             figures = statistics(data.y[rows], judged.predicted[rows], judged.weight[rows])
             segments.append(Segment(name, calibration, figures))
     return segments
 
 
-def split_into_segments(
-    column: pd.DataFrame, rows: Integers, reading: ReadingSettings
-) -> tuple[list[str], Integers]:
+def split_into_segments(column: Table, reading: ReadingSettings) -> tuple[list[str], Integers]:
     """Names, and each row's position among them: text by level, dates by calendar period, and
     many numbers by fifths. Cells are read as they are for training."""
     table = type_table(column, reading)
-    kind, values = table.kinds[0], table.values[rows, 0]
+    kind, values = table.kinds[0], table.values[:, 0]
     known = ~np.isnan(values)
     if kind.text is not None:
-        known = kind.text.codes[rows] >= 0
-        names, positions = _levels(kind.text.spellings, kind.text.codes[rows][known])
+        known = kind.text.codes >= 0
+        names, positions = _levels(kind.text.spellings, kind.text.codes[known])
     elif kind.storage == "date":
         names, positions = _periods(values[known])
     else:
         names, positions = _numbers(values[known])
-    members = np.full(len(rows), len(names))
+    members = np.full(len(column), len(names))
     members[known] = positions
     return [*names, "(missing)"], members
 

@@ -1,0 +1,1 @@
+"""What the commands do, for Python: train or validate, and the run that either returns."""

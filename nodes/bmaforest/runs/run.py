@@ -1,0 +1,91 @@
+"""A model with its evaluation, and the files that show it."""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from markupsafe import Markup
+
+from bmaforest.atomic_files import replacing
+from bmaforest.errors import InputError
+from bmaforest.evaluation.evaluation import Evaluation, evaluate_training
+from bmaforest.evaluation.preset_comparison import PresetComparison
+from bmaforest.reporting.methods import method_files
+from bmaforest.reporting.page import write_report
+from bmaforest.reporting.preset_section import preset_section, preset_summary
+from bmaforest.reporting.summary import summary_of
+from bmaforest.scoring.model import Model
+from bmaforest.training.record import TrainingRun
+
+MODEL_FILE, SUMMARY_FILE, REPORT_FILE = "model.bmaf", "summary.json", "report.html"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Run:
+    """What `bmaforest.train` and `bmaforest.validate` return.
+
+    Its figures are worked out when they are first asked for.
+    presets: the comparison from which its model was chosen, if there was one.
+    """
+
+    evaluation: Evaluation
+    presets: PresetComparison | None = None
+
+    @classmethod
+    def of(cls, training: TrainingRun, presets: PresetComparison | None = None) -> "Run":
+        return cls(evaluate_training(training), presets)
+
+    @property
+    def model(self) -> Model:
+        return self.evaluation.model
+
+    @property
+    def training(self) -> TrainingRun:
+        """The record of how the model was trained."""
+        if self.evaluation.training is None:
+            raise InputError("A validation trains nothing. Use bmaforest.train.")
+        return self.evaluation.training
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """What `summary.json` holds."""
+        return summary_of(self.evaluation) | (preset_summary(self.presets) if self.presets else {})
+
+    def report(self, path: str | os.PathLike[str], opening: Markup | None = None) -> Path:
+        """Write the report as one HTML file. `opening` goes before all else on the page."""
+        path = Path(path).expanduser()
+        if opening is None and self.presets:
+            opening = preset_section(self.presets)
+        write_report(self.evaluation, path, opening)
+        return path
+
+    def write(
+        self,
+        folder: str | os.PathLike[str],
+        extra_summary: Mapping[str, Any] | None = None,
+        opening: Markup | None = None,
+    ) -> None:
+        """Write the summary and the report into a folder, and a trained model with its files."""
+        folder, files = Path(folder).expanduser(), dict[str, bytes]()
+        if self.evaluation.training is not None:
+            self.model.save(folder / MODEL_FILE)
+            files = method_files(self.evaluation)
+        summary = {**self.summary, **(extra_summary or {})}
+        text = json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)
+        files[SUMMARY_FILE] = f"{text}\n".encode(errors="backslashreplace")
+        for name, content in files.items():
+            with replacing(folder / name) as scratch:
+                scratch.write_bytes(content)
+        self.report(folder / REPORT_FILE, opening)
+
+    def with_training(self, training: TrainingRun) -> "Run":
+        """Another model of the same rows, judged against the same challengers."""
+        return Run(evaluate_training(training, earlier=self.evaluation))
+
+    def __repr__(self) -> str:
+        rows = self.evaluation.rows
+        return f"<bmaforest run of {self.model!r}, judged on {len(rows.data):,} {rows.kind} rows>"

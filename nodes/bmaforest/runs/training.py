@@ -1,0 +1,69 @@
+"""Training in two halves: read and refuse, which is quick, and then fit."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from bmaforest.database_urls import is_url
+from bmaforest.diagram.wiring import Runner
+from bmaforest.errors import InputError
+from bmaforest.reporting import page
+from bmaforest.runs.arguments import SettingsLike, TableLike, given_settings, read_given, warn_of
+from bmaforest.runs.run import Run
+from bmaforest.settings import Settings, make_settings
+from bmaforest.settings.presets import PresetName
+from bmaforest.tables.intake import Intake
+from bmaforest.tables.table import Table
+from bmaforest.training import pipeline
+from bmaforest.training.intake import read_intake
+from bmaforest.training.record import TrainingRun
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """source: names the table for people. place: where it is, unless it was handed over."""
+
+    source: str
+    place: str | None
+    table: Table
+    intake: Intake
+    settings: Settings
+
+
+def train(
+    table: TableLike,
+    target: str | None = None,
+    preset: PresetName | None = None,
+    settings: SettingsLike = None,
+) -> Run:
+    """Do what `bmaforest train` does, without Prefect or MLflow, and write nothing.
+
+    table: a DataFrame, a file's path or a database's URL.
+    settings: nested as in the TOML file, or that file's path. `target` and `preset` override it.
+    """
+    chosen = make_settings(given_settings(settings), {"target": target, "preset": preset})
+    prepared = prepare(table, chosen)
+    with pipeline.local_runner(chosen) as runner:
+        training = fit(prepared, runner)
+    warn_of([*training.intake.warnings, *training.fit.warnings])
+    return Run.of(training)
+
+
+def prepare(
+    table: TableLike,
+    settings: Settings,
+    check: Callable[[Intake, Settings], None] = pipeline.check_intake,
+    name: str = "a DataFrame",
+) -> Prepared:
+    """Read the table, and refuse all that can be refused before a model is fitted."""
+    if settings.target is None:
+        raise InputError("Name the column to predict: --target COL, or the setting target.")
+    source, place, read = read_given(table, settings.reading, name)
+    query = None if place is None or is_url(table) else settings.reading.query
+    intake = read_intake(read, settings, query)
+    check(intake, settings)
+    page.check(intake, settings)
+    return Prepared(source, place, read, intake, settings)
+
+
+def fit(prepared: Prepared, runner: Runner) -> TrainingRun:
+    return pipeline.train(runner, prepared.source, prepared.intake, prepared.settings)
