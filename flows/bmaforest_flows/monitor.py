@@ -8,15 +8,14 @@ from typing import Any, Literal
 
 from prefect.states import Completed, Failed, State
 
-from bmaforest.monitoring.files import monitor_files
 from bmaforest.monitoring.page import write_results
 from bmaforest.monitoring.periods import Monitoring
 from bmaforest.monitoring.remarks import what_moved
 from bmaforest.monitoring.series import period_table
-from bmaforest.scoring.model import load
 from bmaforest.settings.monitoring import Every, MonitoringSettings
 from bmaforest_flows.pipeline.forms import form_flow, is_deployed, layers, settings_of
 from bmaforest_flows.pipeline.jobs import check_out
+from bmaforest_flows.pipeline.monitoring import compare_periods
 from bmaforest_flows.pipeline.out_folder import publish_files
 from bmaforest_flows.pipeline.run_page import show_files, show_notes, show_warnings
 from bmaforest_flows.pipeline.secrets import with_secret
@@ -52,6 +51,7 @@ def monitor(
     fail_on_breach: Literal["never", "latest", "any"] | None = None,
     table: str | None = None,
     query: str | None = None,
+    dask: str | None = None,
 ) -> State[Monitored]:
     """Compare later periods with a model's training data. An alarm names the run's final state.
 
@@ -68,8 +68,11 @@ def monitor(
             Default: a breach that stands now is shown in red.
         table: With a database's URL among the files: its table, as NAME or SCHEMA.NAME.
         query: A SELECT statement, in place of a table.
+        dask: Count the files on Dask: local, or a scheduler's address.
     """
-    chosen = layers(settings, config, time=time, every=every, fail_on_breach=fail_on_breach)
+    chosen = layers(
+        settings, config, time=time, every=every, fail_on_breach=fail_on_breach, dask=dask
+    )
     settings = settings_of(MonitoringSettings, chosen)
     if table or query:
         reading = settings.reading.model_copy(update={"table": table, "query": query})
@@ -120,7 +123,7 @@ def _final_state(monitoring: Monitoring, result: Monitored, is_for_people: bool)
 
 
 def _compare(model: str, files: Sequence[str], settings: MonitoringSettings) -> Monitoring:
-    return with_earlier_runs(monitor_files(load(model), files, settings))
+    return with_earlier_runs(compare_periods(model, files, settings))
 
 
 def _log(monitoring: Monitoring, tracker: Tracker, model: str, files: Sequence[str]) -> None:
@@ -128,7 +131,7 @@ def _log(monitoring: Monitoring, tracker: Tracker, model: str, files: Sequence[s
     parameters: dict[str, Any] = {
         "files": list(files),
         "periods": [period.name for period in monitoring.periods],
-        **settings.model_dump(exclude={"thresholds", "reading"}),
+        **settings.model_dump(exclude={"thresholds", "reading", "dask", "workers"}),
         **{f"thresholds.{name}": value for name, value in settings.thresholds},
         **settings.reading.model_dump(include={"table", "query"}, exclude_none=True),
     }

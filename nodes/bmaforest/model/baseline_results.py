@@ -5,8 +5,8 @@ import numpy as np
 from bmaforest.arrays import Floats, Integers
 from bmaforest.model.baseline import Results, results_fit
 from bmaforest.model.incumbent import Incumbent
-from bmaforest.statistics.metrics import auc
 from bmaforest.statistics.paired import Pair, paired_auc, paired_rmse
+from bmaforest.statistics.ranking import Ranking
 from bmaforest.statistics.stability import ranges
 from bmaforest.statistics.weights import Weights
 from bmaforest.tables.schema import Target
@@ -31,7 +31,7 @@ def measure_results(
         events, others = weights.take(outcome == 1).rows, weights.take(outcome == 0).rows
     area = None
     if events and others:
-        area = min(auc(outcome, np.column_stack([1 - score, score]), share), 1.0)
+        area = min(float(Ranking.of(outcome == 1, score, share).roc_index()[0]), 1.0)
     bands = ranges(edges, score)
     results = Results(
         rows=weights.rows,

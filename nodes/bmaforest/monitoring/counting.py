@@ -1,14 +1,14 @@
 """Scoring one table's rows and counting them into the baseline's bins, period by period."""
 
 from collections import Counter
-from collections.abc import Iterable, Sized
+from collections.abc import Collection, Iterable, Sized
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 from pandas.util import hash_pandas_object
 
-from bmaforest.arrays import Flags, Floats, Integers
+from bmaforest.arrays import Floats, Integers
 from bmaforest.errors import InputError
 from bmaforest.model.baseline import Baseline
 from bmaforest.model.baseline_bins import (
@@ -19,24 +19,22 @@ from bmaforest.model.baseline_bins import (
     watched_scores,
 )
 from bmaforest.model.contents import Contents
-from bmaforest.model.decisions import DEFAULT_CUTOFF
-from bmaforest.monitoring.groups import Groups, read_groups
+from bmaforest.monitoring.groups import read_groups
 from bmaforest.monitoring.incumbent import read_incumbent
-from bmaforest.monitoring.tally import Outcomes, Tally
+from bmaforest.monitoring.outcomes import Outcomes
+from bmaforest.monitoring.tally import Tally
 from bmaforest.monitoring.timeline import NO_PERIOD, Timeline, check_period_count, days_of
-from bmaforest.scoring.amounts import amounts_of
-from bmaforest.scoring.feed_checks import FeedCheck, FeedFaults
+from bmaforest.scoring.chunks import ScoredChunk, Scorer
+from bmaforest.scoring.columns import decision_columns, prediction_columns
+from bmaforest.scoring.feed_checks import FeedCheck
 from bmaforest.settings.monitoring import MonitoringSettings
-from bmaforest.statistics.group_rates import group_sums
+from bmaforest.statistics.group_rates import FLAGGED, PASSED, REFERRED, group_sums
 from bmaforest.statistics.stability import ranges
 from bmaforest.statistics.weights import Weights
 from bmaforest.tables.cells.values import cell_text, distinct
 from bmaforest.tables.encoder import Encoded, encode, encode_outcomes
 from bmaforest.tables.names import Names, quoted
 from bmaforest.tables.table import Table
-
-# The encoded matrix has a column for every input of the model, watched or not.
-MOST_ENCODED_CELLS = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -72,29 +70,6 @@ class Counted:
         )
 
 
-@dataclass(frozen=True, eq=False)
-class _Chunk:
-    """Some rows, scored. `bins` and `unseen` are by position in `schema.inputs`.
-
-    attributes: for a card, each row's attribute in each characteristic.
-    groups, incumbent: of the columns that the model only reports on, with `notes` on their faults.
-    """
-
-    y: Floats
-    frequency: Floats
-    scores: Floats
-    unreadable: dict[int, str]
-    feed: FeedFaults
-    attributes: Integers | None
-    flagged: Flags
-    groups: dict[int, Groups]
-    incumbent: Floats | None
-    notes: list[str]
-    days: Floats
-    bins: dict[int, Integers] = field(default_factory=dict)
-    unseen: dict[int, pd.Series] = field(default_factory=dict)
-
-
 def baseline_of(model: Contents) -> Baseline:
     if model.baseline is None:
         raise InputError("The model has no monitoring baseline. Train it again.")
@@ -102,30 +77,138 @@ def baseline_of(model: Contents) -> Baseline:
 
 
 def count_table(
-    model: Contents, name: str, chunks: Iterable[Table], settings: MonitoringSettings
+    model: Contents,
+    name: str,
+    chunks: Iterable[Table],
+    settings: MonitoringSettings,
+    shown: str = "",
 ) -> Counted:
-    """`name` is the period's, unless the settings name a column that splits the rows."""
+    """`name` is the period's, unless the settings name a column that splits the rows.
+
+    A fault in the rows is told under the name `shown`. A source names itself in its own errors.
+    """
     whole, timeline = Counted(TableRead(name)), Timeline(name, settings)
-    step = max(1, MOST_ENCODED_CELLS // len(model.schema.features))
-    for chunk in chunks:
-        for start in range(0, len(chunk), step):
-            table = chunk.with_frame(chunk.frame.iloc[start : start + step])
-            whole.add(_count_chunk(model, table, *timeline.periods_of(table.frame)))
-            check_period_count(len(whole.tallies), settings)
+    scorer = Scorer(_without_needless_amounts(model))
+    for table in (piece for chunk in chunks for piece in scorer.pieces(chunk) if len(piece)):
+        try:
+            periods, names = timeline.periods_of(table.frame)
+            chunk = _Chunk(model, scorer(table))
+        except InputError as error:
+            raise InputError(f"{shown or name}: {error}") from error
+        rows = (np.flatnonzero((periods == at) & (chunk.weight > 0)) for at in range(len(names)))
+        tallies = {one: chunk.tally(own) for one, own in zip(names, rows, strict=True) if len(own)}
+        read = TableRead(name, None, len(table), table.frame.size, chunk.checksum)
+        whole.add(Counted(read, tallies, tuple(chunk.notes), int(np.sum(periods == NO_PERIOD))))
+        check_period_count(len(whole.tallies), settings)
     return whole
 
 
-def _count_chunk(model: Contents, table: Table, periods: Integers, names: list[str]) -> Counted:
-    chunk = _score(model, table)
-    cells = pd.DataFrame(chunk.feed.x).assign(y=chunk.y, frequency=chunk.frequency)
-    checksum = int(hash_pandas_object(cells, index=False).to_numpy().sum())
-    read = TableRead("", None, len(table), table.frame.size, checksum)
-    by_period = {
-        name: np.flatnonzero((periods == at) & (chunk.frequency > 0))
-        for at, name in enumerate(names)
-    }
-    tallies = {name: _tally(model, chunk, rows) for name, rows in by_period.items() if len(rows)}
-    return Counted(read, tallies, tuple(chunk.notes), int(np.count_nonzero(periods == NO_PERIOD)))
+def _without_needless_amounts(model: Contents) -> Contents:
+    """A cut-off decides without them, and then the table need not hold them."""
+    if model.decisions is None or model.decisions.cutoff is None:
+        return model
+    decisions = replace(model.decisions, profit=None, amounts=())
+    return replace(model, decisions=decisions, amount_forest=None)
+
+
+class _Chunk:
+    """Scored rows, with all that is watched beside the scores. Inputs go by their position."""
+
+    def __init__(self, model: Contents, scored: ScoredChunk) -> None:
+        schema, table = model.schema, scored.table
+        self._model, self._baseline, self._scores = model, baseline_of(model), scored.scores
+        self._y, self.weight = encode_outcomes(schema, table)
+        self._predicted = watched_scores(
+            scored.scores[list(prediction_columns(schema.target))].to_numpy()
+        )
+        self._decisions = _decisions(model, scored.scores)
+        self._days = days_of(schema, table)
+
+        places = _column_positions(model, table.frame)
+        encoded, self._unreadable = _with_unused_inputs(model, scored, places.keys())
+        readable = places.keys() - self._unreadable.keys()
+        self._x, self._feed = encoded.x, FeedCheck.of(model, readable)(encoded)
+        self._attributes = model.card.attributes_of(schema, encoded.x) if model.card else None
+        self._bins: dict[int, Integers] = {}
+        self._unseen: dict[int, pd.Series] = {}
+        indicators = indicator_positions(schema)
+        for bins in (bins for bins in self._baseline.inputs if bins.source in readable):
+            source, column = bins.source, schema.inputs[bins.source]
+            unseen = encoded.unseen_by_input.get(column.name)
+            special = [encoded.x[:, at] for at in indicators.get(source, [])]
+            values = np.ascontiguousarray(encoded.x[:, source])
+            self._bins[source] = input_bins(column, bins.edges, values, special, unseen)
+            if unseen is not None and unseen.any():
+                cells = table.frame.iloc[:, places[source]].reset_index(drop=True)
+                self._unseen[source] = cells[unseen]
+
+        self._groups, group_notes = read_groups(model, table)
+        self._incumbent, incumbent_notes = read_incumbent(model, table)
+        self.notes = group_notes + incumbent_notes
+        if (counts := schema.weight or schema.frequency) and table.column(counts) is None:
+            noun = "weight" if schema.weight else "frequency"
+            self.notes.append(f"There is no {noun} column {quoted(counts)}: each row counts once.")
+
+    @property
+    def checksum(self) -> int:
+        cells = pd.DataFrame(self._x).assign(y=self._y, weight=self.weight)
+        return int(hash_pandas_object(cells, index=False).to_numpy().sum())
+
+    def tally(self, rows: Integers) -> Tally:
+        model, baseline, weight = self._model, self._baseline, self.weight[rows]
+        is_sampled = bool(model.schema.weight) or not np.array_equal(weight, np.rint(weight))
+
+        def counts(bins: Integers, kinds: Sized) -> Floats:
+            return np.bincount(bins, weight, len(kinds)).astype(np.float64)
+
+        tally = Tally(
+            rows=len(rows),
+            weight=float(weight.sum()),
+            squared_weight=float(np.square(weight).sum()),
+            is_sampled=is_sampled,
+            decisions=counts(self._decisions[rows], (PASSED, FLAGGED, REFERRED)),
+            dated_rows=int(np.isfinite(self._days[rows]).sum()),
+            days=float(np.nansum(self._days[rows])),
+            unreadable=self._unreadable,
+            feed=self._feed.counts(rows),
+            outcomes=[self._outcomes(rows[~np.isnan(self._y[rows])])],
+        )
+        for bins in (bins for bins in baseline.inputs if bins.source in self._bins):
+            source, column = bins.source, model.schema.inputs[bins.source]
+            tally.inputs[source] = counts(self._bins[source][rows], bins.shares)
+            tally.common[source] = Counter(common_values(column, self._x[rows, source]))
+        for at, score in enumerate(baseline.scores):
+            tally.scores[at] = counts(ranges(score.edges, self._predicted[rows, at]), score.shares)
+        cases = np.ones(len(self.weight)) if is_sampled else self.weight
+        for source, cells in self._unseen.items():
+            own = cells[cells.index.isin(rows)]
+            tally.unseen[source] = _count_levels(own, self.weight)
+            tally.unseen_rows[source] = _count_levels(own, cases)
+        if model.card and self._attributes is not None:
+            for at, characteristic in enumerate(model.card.characteristics):
+                tally.attributes[at] = counts(self._attributes[rows, at], characteristic.attributes)
+        if (frozen := baseline.incumbent) and self._incumbent is not None:
+            ranged = incumbent_bins(frozen.edges, self._incumbent[rows])
+            tally.incumbent = counts(ranged, frozen.shares)
+        weights = Weights(weight, np.square(weight) if is_sampled else weight)
+        decided = self._decisions[rows], self._y[rows], self._predicted[rows, -1], weights
+        for at, found in self._groups.items():
+            sums = group_sums(len(found.names), found.positions[rows], *decided)
+            tally.groups |= {(at, name): part for name, part in zip(found.names, sums, strict=True)}
+        return tally
+
+    def _outcomes(self, known: Integers) -> Outcomes:
+        theirs = np.full(len(known), np.nan) if self._incumbent is None else self._incumbent[known]
+        figures = self._y[known], theirs, self._predicted[known], self.weight[known]
+        return Outcomes.of(*figures, has_classes=bool(self._model.schema.target.classes))
+
+
+def _decisions(model: Contents, scores: pd.DataFrame) -> Integers:
+    if model.decisions is None:
+        return np.full(len(scores), PASSED)
+    decided = scores[decision_columns(model.schema.target)[-1]]
+    is_flagged = (decided == model.schema.target.classes[-1]).to_numpy(bool, na_value=False)
+    return np.select([decided.isna().to_numpy(), is_flagged], [REFERRED, FLAGGED], PASSED)
 
 
 def _column_positions(model: Contents, frame: pd.DataFrame) -> dict[int, int]:
@@ -140,130 +223,39 @@ def _column_positions(model: Contents, frame: pd.DataFrame) -> dict[int, int]:
     return places
 
 
-def _score(model: Contents, table: Table) -> _Chunk:
-    schema, frame = model.schema, table.frame
-    places = _column_positions(model, frame)
-    encoded, unreadable = _encode(model, table, set(places))
-    y, frequency = encode_outcomes(schema, table)
-    predicted = model.forest.predict(encoded.x)
-    feed = FeedCheck.of(model, places.keys() - unreadable.keys())(encoded)
-    attributes = model.card.attributes_of(schema, encoded.x) if model.card else None
-    flagged = _flagged(model, table.for_user(), encoded.x, predicted[:, -1])
-    groups, group_notes = read_groups(model, table)
-    incumbent, incumbent_notes = read_incumbent(model, table.for_user())
-    scores, notes = watched_scores(predicted), group_notes + incumbent_notes
-    if (counts := schema.weight or schema.frequency) and table.column(counts) is None:
-        noun = "weight" if schema.weight else "frequency"
-        notes.append(f"There is no {noun} column {quoted(counts)}: each row counts once.")
-    days = days_of(schema, table)
-    chunk = _Chunk(
-        y, frequency, scores, unreadable, feed, attributes, flagged, groups, incumbent, notes, days
-    )
-    indicators = indicator_positions(schema)
-    for bins in baseline_of(model).inputs:
-        source, column = bins.source, schema.inputs[bins.source]
-        if source in places and source not in unreadable:
-            unseen = encoded.unseen_by_input.get(column.name)
-            special = [encoded.x[:, at] for at in indicators.get(source, [])]
-            values = np.ascontiguousarray(encoded.x[:, source])
-            chunk.bins[source] = input_bins(column, bins.edges, values, special, unseen)
-            if unseen is not None and unseen.any():
-                cells = frame.iloc[:, places[source]].reset_index(drop=True)
-                chunk.unseen[source] = cells[unseen]
-    return chunk
+def _with_unused_inputs(
+    model: Contents, scored: ScoredChunk, watched: Collection[int]
+) -> tuple[Encoded, dict[int, str]]:
+    """A table that can be scored can be monitored: a fault in another column is only reported."""
+    unused, unreadable = sorted(set(watched) - set(model.inputs_used.tolist())), {}
 
+    def encoded(sources: list[int]) -> Encoded:
+        return encode(model.schema, scored.table, np.array(sources, dtype=np.intp))
 
-def _flagged(model: Contents, frame: pd.DataFrame, x: Floats, event: Floats) -> Flags:
-    if (decisions := model.decisions) is None:
-        return event >= DEFAULT_CUTOFF
-    # A cut-off needs no amounts, and then the table need not hold them.
-    amounts = amounts_of(model, frame, x) if decisions.cutoff is None else np.empty((len(x), 0))
-    return decisions.flagged(event, amounts)
-
-
-def _encode(model: Contents, table: Table, watched: set[int]) -> tuple[Encoded, dict[int, str]]:
-    """A table that can be scored can be monitored: an unused column's fault is only reported."""
-    used = set(model.inputs_needed.tolist())
-
-    def encoded(sources: set[int]) -> Encoded:
-        return encode(model.schema, table, np.array(sorted(sources), dtype=np.intp))
-
+    if not unused:
+        return scored.encoded, {}
     try:
-        return encoded(used | watched), {}
+        others = encoded(unused)
     except InputError:
-        encoded(used)
-    unreadable = {}
-    for source in sorted(watched - used):
-        try:
-            encoded({source})
-        except InputError as fault:
-            unreadable[source] = str(fault)
-    return encoded(used | (watched - set(unreadable))), unreadable
+        for source in unused:
+            try:
+                encoded([source])
+            except InputError as fault:
+                unreadable[source] = str(fault)
+        others = encoded([source for source in unused if source not in unreadable])
+    own = scored.encoded
+    # What either did not read, it left missing, or with no special code.
+    return replace(
+        own,
+        x=np.fmax(own.x, others.x),
+        unseen_by_input=own.unseen_by_input | others.unseen_by_input,
+        infinite_by_input=own.infinite_by_input | others.infinite_by_input,
+    ), unreadable
 
 
-def _tally(model: Contents, chunk: _Chunk, rows: Integers) -> Tally:
-    baseline, frequency = baseline_of(model), chunk.frequency[rows]
-    known = rows[~np.isnan(chunk.y[rows])]
-    theirs = None if chunk.incumbent is None else chunk.incumbent[known]
-    outcomes = Outcomes(chunk.y[known], chunk.scores[known], chunk.frequency[known], theirs)
-
-    def counts(bins: Integers, shares: Sized) -> Floats:
-        return np.bincount(bins, frequency, len(shares)).astype(np.float64)
-
-    is_sampled = bool(model.schema.weight) or not np.array_equal(frequency, np.rint(frequency))
-    weights = Weights(frequency, np.square(frequency) if is_sampled else frequency)
-    decided = chunk.flagged[rows], chunk.y[rows], chunk.scores[rows, -1]
-    attributes = {}
-    if model.card and chunk.attributes is not None:
-        for at, characteristic in enumerate(model.card.characteristics):
-            attributes[at] = counts(chunk.attributes[rows, at], characteristic.attributes)
-
-    incumbent = None
-    if (frozen := baseline.incumbent) and chunk.incumbent is not None:
-        incumbent = counts(incumbent_bins(frozen.edges, chunk.incumbent[rows]), frozen.shares)
-
-    unseen = {source: cells[cells.index.isin(rows)] for source, cells in chunk.unseen.items()}
-    cases = np.ones(len(chunk.y)) if is_sampled else chunk.frequency
-    groups = {}
-    for at, found in chunk.groups.items():
-        sums = group_sums(len(found.names), found.positions[rows], *decided, weights)
-        groups |= {(at, name): part for name, part in zip(found.names, sums, strict=True)}
-
-    return Tally(
-        dated_rows=int(np.isfinite(chunk.days[rows]).sum()),
-        days=float(np.nansum(chunk.days[rows])),
-        rows=len(rows),
-        weight=float(frequency.sum()),
-        squared_weight=float(np.square(frequency).sum()),
-        is_sampled=is_sampled,
-        flagged=float(frequency[chunk.flagged[rows]].sum()),
-        inputs={
-            bins.source: counts(chunk.bins[bins.source][rows], bins.shares)
-            for bins in baseline.inputs
-            if bins.source in chunk.bins
-        },
-        scores={
-            at: counts(ranges(bins.edges, chunk.scores[rows, at]), bins.shares)
-            for at, bins in enumerate(baseline.scores)
-        },
-        unseen={source: _count_levels(cells, chunk.frequency) for source, cells in unseen.items()},
-        unseen_rows={source: _count_levels(cells, cases) for source, cells in unseen.items()},
-        unreadable=chunk.unreadable,
-        feed=chunk.feed.counts(rows),
-        common={
-            source: Counter(common_values(model.schema.inputs[source], chunk.feed.x[rows, source]))
-            for source in chunk.bins
-        },
-        attributes=attributes,
-        groups=groups,
-        incumbent=incumbent,
-        outcomes=[outcomes] if len(known) else [],
-    )
-
-
-def _count_levels(cells: pd.Series, frequency: Floats) -> Counter[str]:
+def _count_levels(cells: pd.Series, weight: Floats) -> Counter[str]:
     codes, values = distinct(cells)
     levels: Counter[str] = Counter()
-    for value, count in zip(values, np.bincount(codes, frequency[cells.index]), strict=True):
+    for value, count in zip(values, np.bincount(codes, weight[cells.index]), strict=True):
         levels[str(cell_text(value))] += float(count)  # type: ignore[assignment]
     return levels

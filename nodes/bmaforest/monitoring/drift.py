@@ -150,10 +150,11 @@ def _expected_unseen(column: Input, before: Sample) -> float:
     """Fresh rows bring new levels as often as training saw a level only once (Good and Turing).
 
     The schema does not say how rare each pooled level was, so each is taken to be that rare.
+    Levels that the model does not list were unseen in training too.
     """
     own = before.shares[: len(column.levels)] * before.rows
     seen_once = np.count_nonzero((own > 0) & (own < 1.5)) + len(column.pooled)
-    return min(float(seen_once) / before.rows, 1.0)
+    return min(float(seen_once) / before.rows + column.unlisted_share, 1.0)
 
 
 def _sample(counts: Floats, tally: Tally) -> Sample:

@@ -1,46 +1,70 @@
 """Monitoring the tables that files, folders, patterns or URLs stand for."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from bmaforest.database_urls import TABLE, Url, is_url
 from bmaforest.errors import InputError
 from bmaforest.model.contents import Contents
-from bmaforest.monitoring.counting import Counted, baseline_of, count_table
+from bmaforest.monitoring.counting import Counted, TableRead, baseline_of, count_table
 from bmaforest.monitoring.periods import Monitoring, compare
 from bmaforest.monitoring.timeline import check_period_count
+from bmaforest.scoring.batch import Mapper
 from bmaforest.settings.monitoring import MonitoringSettings
+from bmaforest.tables.parts import table_parts
 from bmaforest.tables.patterns import find_tables
-from bmaforest.tables.reading import table_source
+from bmaforest.tables.reading import Source, table_source
+
+
+@dataclass(frozen=True)
+class _Part:
+    """A table, or a file of a folder of Parquet. `shown` is how messages name the table."""
+
+    table: str
+    shown: str
+    source: Source
 
 
 def monitor_files(
-    model: Contents, places: Sequence[str], settings: MonitoringSettings
+    model: Contents,
+    places: Sequence[str],
+    settings: MonitoringSettings,
+    mapper: Mapper | None = None,
 ) -> Monitoring:
+    """With a `mapper`, such as Dask's, the files are counted apart from each other."""
     baseline_of(model)
-    tables: Mapping[str, str | Path]
-    if urls := [place for place in places if is_url(place)]:
-        tables = {table_source(url, settings.reading).name: Url(url) for url in urls}
-        if len(tables) < len(places):
-            raise InputError(
-                f"Give files, or one URL, or URLs that each end in another {TABLE}=NAME. "
-                "--time splits one table into periods."
-            )
-    else:
-        tables = find_tables(places)
+    tables = _find(places, settings)
     if not settings.time:
         check_period_count(len(tables), settings)
-    counts = {name: _count(model, name, path, settings) for name, path in tables.items()}
+    counts, parts = {}, []
+    for name, place in tables.items():
+        sources = [whole := table_source(place, settings.reading)]
+        if mapper and is_url(place):
+            raise InputError("--dask reads files, not a database. Remove it, or export Parquet.")
+        if mapper and not settings.reading.query:
+            sources = table_parts([Path(place)], settings.reading)
+        counts[name] = Counted(TableRead(name, whole.place))
+        parts += [_Part(name, name if is_url(place) else str(place), one) for one in sources]
+    for counted in (mapper or map)(partial(_count, model, settings), parts):
+        counts[counted.read.name].add(counted)
     return compare(model, counts, settings)
 
 
-def _count(model: Contents, name: str, path: str | Path, settings: MonitoringSettings) -> Counted:
-    source = table_source(path, settings.reading)
-    try:
-        counted = count_table(model, name, source.stream(model.schema), settings)
-    except InputError as error:
-        raise InputError(f"{name if is_url(path) else path}: {error}") from error
-    counted.read = replace(counted.read, place=source.place)
-    counted.notes = (*source.notes, *counted.notes)
+def _find(places: Sequence[str], settings: MonitoringSettings) -> Mapping[str, str | Path]:
+    if not (urls := [place for place in places if is_url(place)]):
+        return find_tables(places)
+    tables = {table_source(url, settings.reading).name: Url(url) for url in urls}
+    if len(tables) < len(places):
+        raise InputError(
+            f"Give files, or one URL, or URLs that each end in another {TABLE}=NAME. "
+            "--time splits one table into periods."
+        )
+    return tables
+
+
+def _count(model: Contents, settings: MonitoringSettings, part: _Part) -> Counted:
+    counted = count_table(model, part.table, part.source.stream(model.schema), settings, part.shown)
+    counted.notes = (*part.source.notes, *counted.notes)
     return counted

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from bmaforest.arrays import Floats
 from bmaforest.errors import InputError
@@ -11,12 +10,13 @@ from bmaforest.model.baseline import IncumbentBins
 from bmaforest.model.baseline_results import paired_accuracy
 from bmaforest.model.contents import Contents
 from bmaforest.model.incumbent import Incumbent
+from bmaforest.monitoring.outcomes import Outcomes
 from bmaforest.monitoring.tally import Tally
 from bmaforest.reporting.pages.formats import fixed, number
 from bmaforest.statistics.paired import Pair
 from bmaforest.statistics.stability import Sample, psi_by_bin
-from bmaforest.statistics.weights import weights_of
-from bmaforest.tables.names import Names, quoted
+from bmaforest.tables.names import quoted
+from bmaforest.tables.table import Table
 
 
 @dataclass(frozen=True)
@@ -35,40 +35,34 @@ class Followed:
     predicted: float | None = None
 
 
-def read_incumbent(model: Contents, frame: pd.DataFrame) -> tuple[Floats | None, list[str]]:
+def read_incumbent(model: Contents, table: Table) -> tuple[Floats | None, list[str]]:
     """Its values as written, or else why there are none. Scoring does not need them."""
     if (incumbent := model.incumbent) is None:
         return None, []
-    if Names(frame.columns.tolist()).find(incumbent.name) is None:
+    if table.column(incumbent.name) is None:
         return None, [f"There is no incumbent {quoted(incumbent.name)} to compare with."]
     try:
-        return incumbent.as_written(frame, model.schema), []
+        return incumbent.as_written(table.for_user(), model.schema), []
     except InputError as fault:
         return None, [f"Some rows are left out of the comparison with the incumbent. {fault}"]
 
 
-def follow_incumbent(incumbent: Incumbent, bins: IncumbentBins, tally: Tally) -> Followed | None:
+def follow_incumbent(
+    incumbent: Incumbent, bins: IncumbentBins, tally: Tally, known: Outcomes | None
+) -> Followed | None:
     if (counts := tally.incumbent) is None:
         return None
     now = Sample(counts / counts.sum(), tally.totals.rows * counts.sum() / tally.weight)
     psi = float(psi_by_bin(Sample(np.array(bins.shares), bins.rows), now).sum())
     scored_share = float(counts[:-1].sum() / tally.weight)
-    parts = [
-        np.array([part.y, part.scores[:, -1], incumbent.turned(part.incumbent), part.frequency])
-        for part in tally.outcomes
-        if part.incumbent is not None
-    ]
-    rows = np.hstack([np.empty((4, 0)), *parts])
-    y, ours, theirs, frequency = rows[:, ~np.isnan(rows[2])]
-    if not len(y):
+    if known is None or not (both := ~np.isnan(known.incumbent)).any():
         return Followed(psi, scored_share)
-    pair = paired_accuracy(
-        incumbent, y, ours, theirs, weights_of(frequency, sampled=tally.is_sampled)
-    )
-    observed, predicted = np.average([y, theirs], axis=1, weights=frequency).tolist()
-    return Followed(
-        psi, scored_share, len(y), pair, observed, None if incumbent.kind == "points" else predicted
-    )
+    y, theirs = known.y[both], incumbent.turned(known.incumbent[both])
+    weights = known.weights(sampled=tally.is_sampled).take(both)
+    pair = paired_accuracy(incumbent, y, known.scores[both, -1], theirs, weights)
+    observed, predicted = np.average([y, theirs], axis=1, weights=weights.size).tolist()
+    mean = None if incumbent.kind == "points" else predicted
+    return Followed(psi, scored_share, int(known.rows[both].sum()), pair, observed, mean)
 
 
 def incumbent_ahead(incumbent: Incumbent, followed: Followed) -> list[str]:

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 
 from bmaforest.reporting.pages.formats import fixed, percent, signed
 from bmaforest.scoring import columns
-from bmaforest.tables.schema import Input, Storage, Target, clock_text, number_text
+from bmaforest.tables.schema import Input, Storage, Target, clock_text
 
 MISSING = "(missing)"
 OTHER_LEVELS = "(rare or unseen)"
@@ -31,7 +31,7 @@ def bin_labels(column: Input, edges: tuple[float, ...]) -> list[str]:
     """One for each bin of `InputBins`."""
     levels = [*column.levels, OTHER_LEVELS]
     plain = levels if column.levels else range_labels(edges, column.storage)
-    return [*plain, *(f"code {number_text(code)}" for code in column.special_codes), MISSING]
+    return [*plain, *(f"code {column.code_text(code)}" for code in column.special_codes), MISSING]
 
 
 def range_labels(edges: tuple[float, ...], storage: Storage = "number") -> list[str]:

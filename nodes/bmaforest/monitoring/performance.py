@@ -11,12 +11,12 @@ from bmaforest.model.baseline import Baseline, Results
 from bmaforest.model.baseline_results import measure_results, outcome_of
 from bmaforest.monitoring.alarms import Finding, grade
 from bmaforest.monitoring.labels import score_names, share_text
-from bmaforest.monitoring.tally import Tally
+from bmaforest.monitoring.outcomes import Outcomes
 from bmaforest.reporting.pages.formats import number
 from bmaforest.settings.monitoring import Thresholds
 from bmaforest.statistics.calibration import Band, calibration_bands
 from bmaforest.statistics.two_samples import auc_error, ratio, t_test, z_test
-from bmaforest.statistics.weights import weights_of
+from bmaforest.statistics.weights import Weights
 from bmaforest.tables.schema import Target
 
 
@@ -51,17 +51,14 @@ def baseline_performance(baseline: Baseline) -> Performance:
     return Performance(tuple(bins.results for bins in baseline.scores))
 
 
-def measure_performance(target: Target, baseline: Baseline, tally: Tally) -> Performance:
-    parts = tally.outcomes
-    y = np.concatenate([part.y for part in parts])
-    frequency = np.concatenate([part.frequency for part in parts])
-    weights = weights_of(frequency, sampled=tally.is_sampled)
+def measure_performance(
+    target: Target, baseline: Baseline, known: Outcomes, weights: Weights
+) -> Performance:
     results, expected = [], []
     for at, bins in enumerate(baseline.scores):
-        score = np.concatenate([part.scores[:, at] for part in parts])
-        outcome = outcome_of(target, y, at)
+        score, outcome = known.scores[:, at], outcome_of(target, known.y, at)
         results.append(measure_results(target, outcome, score, weights, bins.edges))
-        variance = np.average(score * (1 - score), weights=frequency) if target.classes else 0
+        variance = np.average(score * (1 - score), weights=weights.size) if target.classes else 0
         expected.append(float(variance))
     # The last score is the event's.
     bands = calibration_bands(outcome, score, weights, is_probability=bool(target.classes))

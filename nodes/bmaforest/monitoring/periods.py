@@ -24,6 +24,7 @@ from bmaforest.monitoring.drift import UNUSED, Drift, input_drifts, movement, sc
 from bmaforest.monitoring.groups import rates_by_column
 from bmaforest.monitoring.incumbent import Followed, follow_incumbent, incumbent_ahead
 from bmaforest.monitoring.labels import share_text
+from bmaforest.monitoring.outcomes import joined
 from bmaforest.monitoring.performance import (
     Performance,
     judge_performance,
@@ -34,7 +35,7 @@ from bmaforest.monitoring.tally import Tally
 from bmaforest.monitoring.timeline import check_period_count, in_time_order
 from bmaforest.scoring.feed_checks import FeedCheck
 from bmaforest.settings.monitoring import MonitoringSettings, Thresholds
-from bmaforest.statistics.group_rates import GroupRates
+from bmaforest.statistics.group_rates import FLAGGED, GroupRates
 from bmaforest.tables.names import listed, quoted
 from bmaforest.tables.table import Table
 
@@ -257,8 +258,9 @@ def _judge(
     scores = score_drifts(schema, baseline, tally, thresholds)
     used = set(model.inputs_needed.tolist())
     inputs = input_drifts(schema, baseline, used, feed, tally, thresholds)
-    known = sum(float(part.frequency.sum()) for part in tally.outcomes)
-    outcome_share = round(known / tally.weight, 12)
+    known = joined(tally.outcomes)
+    weights = known.weights(sampled=tally.is_sampled)
+    outcome_share = round(float(weights.size.sum()) / tally.weight, 12)
     absent = tuple(
         schema.inputs[bins.source].name
         for bins in baseline.inputs
@@ -268,16 +270,15 @@ def _judge(
     findings: list[Finding] = []
     notes: list[str] = []
     performance = Performance((None,) * len(baseline.scores))
-    # Declined applicants never get an outcome.
+    # The first outcomes to arrive tend to be the bad ones, and declined applicants never get any.
     if is_judged := 0 < outcome_share >= thresholds.outcome_share * (1 - baseline.rejects_share):
-        performance = measure_performance(schema.target, baseline, tally)
+        performance = measure_performance(schema.target, baseline, known, weights)
         findings += judge_performance(schema.target, baseline, performance, thresholds)
-    else:
-        # The first outcomes to arrive tend to be the bad ones.
-        tally = replace(tally, outcomes=[])
     followed = None
     if model.incumbent and baseline.incumbent:
-        followed = follow_incumbent(model.incumbent, baseline.incumbent, tally)
+        followed = follow_incumbent(
+            model.incumbent, baseline.incumbent, tally, known if is_judged else None
+        )
         notes += incumbent_ahead(model.incumbent, followed) if followed else []
     if 0 < outcome_share < 1:
         notes.append(
@@ -315,7 +316,7 @@ def _judge(
             for source in feed.far_off(tally.feed)
         },
         points=points,
-        flagged_share=tally.flagged / tally.weight if model.decisions else None,
+        flagged_share=tally.decisions[FLAGGED] / tally.weight if model.decisions else None,
         fairness=rates_by_column(model, tally.groups, with_outcomes=is_judged),
         incumbent=followed,
     )

@@ -7,27 +7,18 @@ from typing import TypeVar
 import numpy as np
 
 from bmaforest.arrays import Floats
+from bmaforest.monitoring.outcomes import MOST_LINES, Outcomes, joined
 from bmaforest.scoring.feed_checks import FeedCounts
 from bmaforest.statistics.weights import Weights
 
 Key = TypeVar("Key")
 
 
-@dataclass(frozen=True, eq=False)
-class Outcomes:
-    """Rows whose outcome is known. `y` is as in `Dataset.y`; `scores` is (rows, target's width)."""
-
-    y: Floats
-    scores: Floats
-    frequency: Floats
-    incumbent: Floats | None = None
-
-
 @dataclass(eq=False)
 class Tally:
     """Counts are sums of frequencies, or of sampling weights if `is_sampled`.
 
-    flagged: by the model's decision, or else at the default cut-off.
+    decisions: the counts that are PASSED, FLAGGED and REFERRED. rules: by name, what each decided.
     inputs: by position in `schema.inputs`, the count in each bin; an absent column has no entry.
     unseen, unseen_rows: by the same position, the count and the rows of each unseen level.
     unreadable: by the same position, the fault in a column that scoring does not need.
@@ -42,7 +33,8 @@ class Tally:
     weight: float = 0.0
     squared_weight: float = 0.0
     is_sampled: bool = False
-    flagged: float = 0.0
+    decisions: Floats = field(default_factory=lambda: np.zeros(3))
+    rules: Counter[str] = field(default_factory=Counter)
     inputs: dict[int, Floats] = field(default_factory=dict)
     scores: dict[int, Floats] = field(default_factory=dict)
     unseen: dict[int, Counter[str]] = field(default_factory=dict)
@@ -71,7 +63,8 @@ class Tally:
         self.rows += other.rows
         self.weight += other.weight
         self.squared_weight += other.squared_weight
-        self.flagged += other.flagged
+        self.decisions = self.decisions + other.decisions
+        self.rules.update(other.rules)
         self.dated_rows += other.dated_rows
         self.days += other.days
         self.is_sampled |= other.is_sampled
@@ -87,6 +80,8 @@ class Tally:
         self.feed.add(other.feed)
         self.unreadable = other.unreadable | self.unreadable
         self.outcomes += other.outcomes
+        if sum(map(len, self.outcomes)) > 2 * MOST_LINES:
+            self.outcomes = [joined(self.outcomes)]
 
 
 def _add_arrays(mine: dict[Key, Floats], theirs: dict[Key, Floats]) -> None:

@@ -79,6 +79,13 @@ class MonitoringSettings(Group):
         "never",
         description="Fail the run on a breach that stands now or is new, or on one in any period.",
     )
+    dask: str | None = Field(
+        None,
+        description="Count the files on Dask: local, or a scheduler's address.",
+    )
+    workers: int | None = Field(
+        None, ge=1, le=1024, description="Processes for dask = 'local'. Default: one for each core."
+    )
     thresholds: Thresholds = Thresholds()
     reading: ReadingSettings = ReadingSettings()
 

@@ -27,21 +27,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     flags.add_out_flag(parser, "report.html and summary.json")
     flags.add_setting_flags(parser, "time", "every", "fail_on_breach", of=MonitoringSettings)
+    flags.add_setting_flags(parser, "dask", "workers", of=MonitoringSettings)
     flags.add_config_flag(parser, "Monitoring settings, thresholds included")
     flags.add_reading_flags(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from bmaforest.scoring.model import load
     from bmaforest_flows.cli.launch import launching
 
     settings = flags.group_from(arguments, MonitoringSettings)
     check_out(arguments.out)
-    model = load(arguments.model)
 
-    from bmaforest.monitoring.files import monitor_files
+    from bmaforest_flows.pipeline.monitoring import compare_periods
 
-    monitoring = monitor_files(model, arguments.files, settings)
+    monitoring = compare_periods(arguments.model, arguments.files, settings)
     parameters = {name: vars(arguments)[name] for name in ("model", "files", "out")}
     try:
         with launching() as launch:
