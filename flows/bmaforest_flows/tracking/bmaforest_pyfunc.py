@@ -1,6 +1,12 @@
 """MLflow's way into a logged model. A copy is stored with each, beside a copy of the library."""
 
-from typing import Any
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
@@ -9,9 +15,10 @@ from pandas.api.types import is_list_like
 
 from bmaforest.errors import InputError
 from bmaforest.scoring.model import Model, load
+from bmaforest.settings.tables import ReadingSettings
 
 
-class Scorer:
+class ServedModel:
     def __init__(self, model: Model) -> None:
         self._model = model
 
@@ -19,13 +26,15 @@ class Scorer:
         return self._model
 
     def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        """The columns of `bmaforest score`, for a table, a list of rows, columns or one row."""
-        frame = model_input if isinstance(model_input, pd.DataFrame) else _table(model_input)
-        try:
-            scores = self._model.score(frame)
-        except InputError as error:
-            # The server passes on the message of its own errors alone.
-            raise MlflowException.invalid_parameter_value(str(error)) from error
+        """The columns of `bmaforest score`, for a table, a list of rows, columns or one row.
+
+        `params` may hold `reasons` and `accept`, as `Model.score` takes them.
+        """
+        frame = model_input if hasattr(model_input, "columns") else _table(model_input)
+        params = params or {}
+        with _as_bad_request():
+            reasons, accept = params.get("reasons", 0), params.get("accept", ())
+            scores = self._model.score(frame, reasons, accept=accept)
         # JSON has no NaN, and an ID may be missing.
         gappy = scores.columns[scores.isna().any()]
         for name in gappy:
@@ -48,5 +57,36 @@ def _unwrapped(value: Any) -> Any:
     return [_unwrapped(item) for item in value] if isinstance(value, list) else value
 
 
-def _load_pyfunc(path: str) -> Scorer:
-    return Scorer(load(path))
+@contextmanager
+def _as_bad_request() -> Iterator[None]:
+    """The server passes on the message of its own errors alone."""
+    try:
+        yield
+    except InputError as error:
+        raise MlflowException.invalid_parameter_value(str(error)) from error
+
+
+def _read_csv(model: Model, csv_input: IO[str] | str, schema: object = None) -> pd.DataFrame:
+    """A request, read as `bmaforest score` reads a file."""
+    from bmaforest.tables.reading import table_source
+
+    with _as_bad_request(), TemporaryDirectory() as folder:
+        path, reading = csv_input, ReadingSettings()
+        if not isinstance(path, str):
+            (file := Path(folder, "request.csv")).write_bytes(path.read().encode())
+            path, reading = str(file), ReadingSettings(encoding="utf-8")
+        names = [*model.columns_needed, *model.schema.ids]
+        chunks = list(table_source(path, reading).stream(model.schema, names))
+    frame = pd.concat(chunk.frame for chunk in chunks)
+    coded = dict.fromkeys(frame.select_dtypes("category"), object)
+    return chunks[-1].with_frame(frame.astype(coded)).for_user()
+
+
+def _load_pyfunc(path: str) -> ServedModel:
+    model = load(path)
+    # MLflow's server would turn a level called NA into a missing value, and the ID 007 into 7,
+    # before any model sees them. It has no setting for that, and a process serves one model.
+    server: Any = sys.modules.get("mlflow.pyfunc.scoring_server")
+    if server is not None:
+        server.parse_csv_input = partial(_read_csv, model)
+    return ServedModel(model)

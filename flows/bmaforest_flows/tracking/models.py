@@ -1,7 +1,7 @@
 """Logging a model as a pyfunc that needs no pickle, and no installed bmaforest.
 
-It has a signature only where the registry demands one: MLflow then refuses whole numbers and
-nulls that the model reads well.
+Its signature names inputs only where the registry demands that: MLflow then refuses whole numbers
+and nulls that the model reads well.
 """
 
 import shutil
@@ -11,20 +11,26 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import pandas as pd
 from mlflow import pyfunc
 from mlflow.entities import LoggedModel, LoggedModelOutput
 from mlflow.models import Model as Description
 from mlflow.models import ModelSignature
-from mlflow.types import ColSpec, Schema
+from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 
 import bmaforest
+from bmaforest.scoring.model import Model
+from bmaforest.tables.table import Table
 from bmaforest.training.record import TrainingRun
 from bmaforest_flows.tracking.runs import Tracker
 from bmaforest_flows.tracking.store import store_errors
 
 LOADER = Path(__file__).with_name("bmaforest_pyfunc.py")
-SCORING_LIBRARIES = ("mlflow", "numpy", "pandas", "numba", "pydantic")
+SCORING_LIBRARIES = ("mlflow", "numpy", "pandas", "numba", "pydantic", "chardet", "python-calamine")
 _TYPES = {"f": "double", "i": "long"}
+_PARAMETERS = ParamSchema(
+    [ParamSpec("reasons", "long", 0), ParamSpec("accept", "string", [], (-1,))]
+)
 
 
 def log_model(tracker: Tracker, run: TrainingRun, model_file: Path) -> LoggedModel:
@@ -36,6 +42,21 @@ def log_model(tracker: Tracker, run: TrainingRun, model_file: Path) -> LoggedMod
             tracker.experiment_id, "model", tracker.run_id, params=params
         )
         folder = Path(scratch, "model")
+        signature = signature_of(run) if tracker.store.is_unity_catalog else None
+        description = Description(run_id=tracker.run_id, model_id=logged.model_id)
+        save_pyfunc(model_file, folder, signature or output_signature(run.model), description)
+        client.log_model_artifacts(logged.model_id, str(folder))
+        client.log_outputs(tracker.run_id, [LoggedModelOutput(logged.model_id, step=0)])
+        return client.finalize_logged_model(logged.model_id, "READY")
+
+
+def save_pyfunc(
+    model_file: Path,
+    folder: Path,
+    signature: ModelSignature,
+    description: Description | None = None,
+) -> None:
+    with TemporaryDirectory() as scratch:
         library = shutil.copytree(
             Path(bmaforest.__file__).parent,
             Path(scratch, "bmaforest"),
@@ -47,12 +68,17 @@ def log_model(tracker: Tracker, run: TrainingRun, model_file: Path) -> LoggedMod
             data_path=str(model_file),
             code_paths=[str(library), str(LOADER)],
             pip_requirements=[f"{name}=={version(name)}" for name in SCORING_LIBRARIES],
-            signature=signature_of(run) if tracker.store.is_unity_catalog else None,
-            mlflow_model=Description(run_id=tracker.run_id, model_id=logged.model_id),
+            signature=signature,
+            mlflow_model=description or Description(),
         )
-        client.log_model_artifacts(logged.model_id, str(folder))
-        client.log_outputs(tracker.run_id, [LoggedModelOutput(logged.model_id, step=0)])
-        return client.finalize_logged_model(logged.model_id, "READY")
+
+
+def output_signature(model: Model) -> ModelSignature:
+    """Without it Spark would return the first column alone: the probability of no event."""
+    scores = model.scorer(Table(pd.DataFrame(columns=model.columns_needed))).scores
+    scores = scores.drop(columns=list(model.schema.ids), errors="ignore")
+    outputs = {name: _TYPES.get(dtype.kind, "string") for name, dtype in scores.dtypes.items()}
+    return ModelSignature(None, _optional(outputs), _PARAMETERS)
 
 
 def signature_of(run: TrainingRun) -> ModelSignature:
@@ -64,7 +90,7 @@ def signature_of(run: TrainingRun) -> ModelSignature:
     amounts = run.model.decisions.amounts if run.model.decisions else ()
     read = (*schema.inputs, *(amount.column for amount in amounts if not amount.is_predicted))
     inputs |= {c.name: "double" if c.storage == "number" else "string" for c in read}
-    return ModelSignature(_optional(inputs), _optional(outputs))
+    return ModelSignature(_optional(inputs), _optional(outputs), _PARAMETERS)
 
 
 def _optional(types: Mapping[Any, str]) -> Schema:
