@@ -116,7 +116,7 @@ def test_many_levels_are_pooled_without_regard_to_the_target(random):
     frame.loc[0, "zip"] = 2999
     made = input_of(taken(frame, **settings), "zip")
     assert len(made.levels) == 253
-    assert len(made.levels) + len(made.pooled) == frame["zip"].nunique()
+    assert len(made.levels) + len(made.pooled) == (frame["zip"].value_counts() > 1).sum()
     assert "2999" in made.levels
     assert input_of(taken(frame.assign(y=1 - frame["y"]), **settings), "zip") == made
 
@@ -146,8 +146,8 @@ def test_spellings_of_a_level_are_merged_or_pointed_out():
     frame = table()
     frame.loc[:2, "job"] = [" SALES ", "Sales.", "?"]
     intake = taken(frame, test_share=0)
-    assert input_of(intake, "job").levels == ("Office", "Other", "Sales", "Sales.", "Self")
-    assert any("look-alike levels 'Sales', 'Sales.'" in note for note in intake.notes)
+    assert input_of(intake, "job").levels == ("Office", "Other", "Sales", "Self")
+    assert any("look-alike levels 'Sales' and a rare one" in note for note in intake.notes)
 
 
 def test_an_order_makes_thresholds():

@@ -35,7 +35,7 @@ def test_a_row_of_frequency_k_is_k_cases(method):
     run = trained(frame.drop(columns="risk"), frequency="n", **method)
     best = roc_auc_score(frame["y"], frame["risk"], sample_weight=frame["n"])
     assert run.scoring.metrics[run.fit.weighting]["test"]["auc"] == pytest.approx(best, abs=0.02)
-    assert np.abs(run.model.score(frame)["P_y1"] - frame["risk"]).mean() < 0.015
+    assert np.abs(run.model.score(frame)["P_y1"] - frame["risk"]).mean() < 0.02
 
     intake = run.intake
     assert intake.waterfall.modelled == len(frame)

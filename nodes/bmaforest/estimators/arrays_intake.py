@@ -10,6 +10,7 @@ from bmaforest.arrays import Floats
 from bmaforest.errors import DataWarning, InputError
 from bmaforest.phrases import listed
 from bmaforest.settings import Settings
+from bmaforest.statistics.weights import weights_of
 from bmaforest.tables.cells.typed_table import type_table
 from bmaforest.tables.dataset import Dataset
 from bmaforest.tables.encoder import encode
@@ -44,7 +45,7 @@ def take_in_arrays(
     like_ids = find_identifiers(table)
     typed = TypedColumns(inputs, table, declared, like_ids, like_ids)
 
-    maker = InputMaker(table, np.ones(len(y), dtype=np.bool_), weight)
+    maker = InputMaker(table, np.ones(len(y), dtype=np.bool_), weights_of(weight).cases)
     columns = tuple(maker.make(position, declared.of(position)) for position in positions)
     schema = Schema(columns, target, decimal=table.decimal, century_start=table.century_start)
     check_settings(schema, settings)

@@ -120,7 +120,7 @@ def _check_schema(schema: Schema) -> None:
     require(_distinct(column.name for column in schema.inputs), "an input is listed twice")
     for column in schema.inputs:
         require(
-            column.is_banded <= len(column.levels) <= MAX_OWN_LEVELS
+            bool(column.pooled) <= len(column.levels) <= MAX_OWN_LEVELS
             and _distinct(map(level_key, (*column.levels, *column.pooled))),
             f"the levels of {column.name!r:.80} are wrong",
         )

@@ -223,10 +223,12 @@ def _labelled_rows(typed: TypedColumns, settings: Settings) -> Sample:
     elif group is not None and len(np.unique(group[kept])) < 3:
         raise InputError("The rows have fewer than 3 different IDs to partition. Check --id.")
 
+    weight_name = None if (at := declared.only("weight")) is None else table.names.names[at]
+    schema = Schema((), target, weight=weight_name)
     counts = {why: int(rows.sum()) for why, rows in left_out.items() if rows.any()}
     notes += [f"Left out {counted(count, 'row')} with {why}." for why, count in counts.items()]
     return Sample(
-        Dataset(Schema((), target), np.empty((len(y), 0)), y, weight, group, time, copies),
+        Dataset(schema, np.empty((len(y), 0)), y, weight, group, time, copies),
         trains=kept,
         tests=np.zeros_like(kept),
         notes=notes + (group_notes if times is None and settings.partition is None else []),

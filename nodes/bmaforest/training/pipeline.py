@@ -32,6 +32,7 @@ from bmaforest.training.reasons import check_wording, reason_table
 from bmaforest.training.record import Inference, TrainingRun
 from bmaforest.training.rejects import SecondPass, assumption, augmented, infer
 from bmaforest.training.threads import ThreadRunner
+from bmaforest.training.unused_levels import without_unused_levels
 
 
 def check(data: Dataset, settings: Settings) -> None:
@@ -146,7 +147,7 @@ def _whole_model(
         decisions = with_cutoff(planned, model, fit, intake.data, settings)
         model = replace(model, decisions=decisions, amount_forest=amounts)
     model = replace(model, protected=protected_columns(intake, settings))
-    return with_incumbent(model, intake, settings)
+    return without_unused_levels(with_incumbent(model, intake, settings), intake.data)
 
 
 def _planned_decisions(intake: Intake, settings: Settings) -> Decisions | None:

@@ -21,6 +21,8 @@ from bmaforest.tables.schema import number_text
 MAX_GROUPS = 32
 # Numbers with more different values than this are quantities, such as an age, and not codes.
 _MOST_CODES = 12
+# A level of one row is never stored, and counts as missing. Up to this share of the rows may.
+_MOST_UNLISTED = 0.1
 _EPOCH = date(1970, 1, 1)
 
 
@@ -58,12 +60,13 @@ def _grouped(cells: pd.DataFrame, given: ColumnSettings, settings: Settings) -> 
         wanted = quartiles if given.cuts is None else given.cuts
         cuts = sorted({float((c - _EPOCH).days) if isinstance(c, date) else c for c in wanted})
         groups = _range_names(cuts, column.storage == "date")
-    if not 0 < len(groups) <= MAX_GROUPS or column.has_others:
+    if not 0 < len(groups) <= MAX_GROUPS or column.unlisted_share > _MOST_UNLISTED:
         raise InputError(
             f"The protected column {name} has {len(np.unique(values)):,} values, and may have "
             f"{MAX_GROUPS} groups. Merge some, or give numbers their cuts in the settings."
         )
-    return ProtectedColumn(replace(column, monotone=0), tuple(cuts), (*groups, UNKNOWN_GROUP))
+    column = replace(column, monotone=0, has_others=False, is_banded=False)
+    return ProtectedColumn(column, tuple(cuts), (*groups, UNKNOWN_GROUP))
 
 
 def _range_names(cuts: list[float], are_days: bool) -> list[str]:

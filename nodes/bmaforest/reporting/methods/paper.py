@@ -131,7 +131,7 @@ def paper_branch_exhibits(run: TrainingRun[Branches], index: int) -> Exhibits:
     branches, texts = run.fit.details, {}
     if (tree := branches.trees[index].selection.tree) is not None:
         title = f"Selection tree {index + 1}"
-        texts["selection_rules"] = WordedTree(title, run.model.schema, tree).text()
+        texts["selection_rules"] = WordedTree(title, run.intake.data.schema, tree).text()
     if not branches.surrogates:
         return Exhibits(texts=texts)
     match = branches.surrogates[index]

@@ -23,14 +23,16 @@ _SAME_TRUTH = {"F": ("F", "FALSE"), "T": ("T", "TRUE")}
 
 
 def split_rare(counts: Floats, protected: Sequence[int] = ()) -> tuple[list[int], list[int]]:
-    """The positions of the levels that get a code of their own, and of those that share one."""
+    """The positions of the levels that get a code of their own, and of those that share one.
+
+    A level that one row holds may name a person, and teaches nothing. It never gets its own.
+    """
     seen = np.flatnonzero(counts)
-    if len(seen) <= FEW_LEVELS:
-        return seen.tolist(), []
-    standing = counts.copy()
+    standing = np.round(counts, 6)
     standing[[level for level in protected if counts[level]]] = np.inf
     commonest = np.argsort(-standing, kind="stable")[:MAX_OWN_LEVELS]
-    own = commonest[: max(1, np.count_nonzero(standing >= RARE_BELOW_ROWS))]
+    repeated, common = (np.count_nonzero(standing >= least) for least in (2, RARE_BELOW_ROWS))
+    own = commonest[: repeated if len(seen) <= FEW_LEVELS else min(repeated, max(1, common))]
     return np.sort(own).tolist(), np.setdiff1d(seen, own).tolist()
 
 

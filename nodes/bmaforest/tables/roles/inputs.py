@@ -38,10 +38,15 @@ _DIGITS = re.compile("[0-9]+")
 
 
 class InputMaker:
-    """Makes the `Input` of any column, looking only at `rows`, which have the given weights."""
+    """Makes the `Input` of any column, looking only at `rows`.
 
-    def __init__(self, table: TypedTable, rows: Flags, weight: Floats) -> None:
-        self._table, self._rows, self._weight = table, rows, weight
+    cases: for each of those, as in `Weights.cases`. is_wanted: the best is the likeliest event.
+    """
+
+    def __init__(
+        self, table: TypedTable, rows: Flags, cases: Floats, *, is_wanted: bool = False
+    ) -> None:
+        self._table, self._rows, self._cases, self._is_wanted = table, rows, cases, is_wanted
         self._values = values = table.values if rows.all() else table.values[rows]
         low, high = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
         two_valued = low < high
@@ -148,6 +153,8 @@ class InputMaker:
         best, worst = declared.numbers(declared.best_codes), declared.numbers(declared.worst_codes)
         if set(best) & set(worst):
             raise InputError(f"Column {quoted(made.name)} has a code that is both best and worst.")
+        if self._is_wanted:
+            best, worst = worst, best
         made, values = replace(made, best_codes=best, worst_codes=worst), self._values[:, position]
         if not made.monotone:
             return made
@@ -172,9 +179,10 @@ class InputMaker:
     def _nominal(self, position: int, level: Level, declared: ColumnSettings) -> Input:
         name, levels = self._table.names.names[position], self._table.levels(position)
         codes = levels.codes[self._rows]
-        # Frequencies count as rows, and a row of small weight still counts as one.
-        weight = np.maximum(self._weight[codes >= 0], 1)
-        counts = np.bincount(codes[codes >= 0], weight, len(levels.spellings)).astype(np.float64)
+        known = codes >= 0
+        counts = np.bincount(codes[known], self._cases[known], len(levels.spellings)).astype(
+            np.float64
+        )
         if np.count_nonzero(counts) > MAX_LEVELS:
             raise InputError(
                 f"Column {quoted(name)} has {np.count_nonzero(counts):,} levels, and the limit is "
@@ -189,8 +197,8 @@ class InputMaker:
         # A level that the settings name has its place even if no training row holds it.
         seen = {level_key(levels.spellings[at]) for at in (*own, *rare)}
         absent = [spellings.get(key, named[key]) for key in sorted(named.keys() - seen)]
-        is_banded = len(own) + len(rare) > MANY_LEVELS
-        pooled = [at for at in rare if is_banded and counts[at] > 1]
+        is_banded = bool(np.count_nonzero(counts > 1.5) > MANY_LEVELS)
+        pooled = [at for at in rare if is_banded and counts[at] > 1.5]
         unlisted = counts[rare].sum() - counts[pooled].sum()
         return Input(
             name,
@@ -200,8 +208,8 @@ class InputMaker:
             tuple(levels.spellings[at] for at in pooled),
             date_order=self._table.kinds[position].date_order,
             is_banded=is_banded,
-            has_others=has_others or bool(rare),
-            unlisted_share=float(unlisted / np.maximum(self._weight, 1).sum()),
+            has_others=bool(own or absent) and (has_others or bool(rare)),
+            unlisted_share=float(unlisted / self._cases.sum()),
         )
 
     def _order(self, position: int, declared: ColumnSettings) -> Sequence[str]:

@@ -11,6 +11,7 @@ from bmaforest.phrases import counted
 from bmaforest.settings.tables import Level, Role
 from bmaforest.tables.cells.levels import look_alike
 from bmaforest.tables.cells.numerals import parse_number
+from bmaforest.tables.cells.typed_table import TypedTable
 from bmaforest.tables.limits import MAX_LEVELS
 from bmaforest.tables.names import listed, quoted
 from bmaforest.tables.partitioning import Sample
@@ -59,7 +60,9 @@ def survey(typed: TypedColumns, sample: Sample | None, unusable: Mapping[str, st
     """Without a sample there is no target: all rows are looked at, and no leak is sought."""
     table, declared, ids = typed.table, typed.declared, typed.guessed_ids
     rows = sample.trains if sample else np.ones(len(table.values), dtype=np.bool_)
-    maker = InputMaker(table, rows, sample.rows.weight[rows] if sample else np.ones(len(rows)))
+    cases = sample.rows.weighing.cases[rows] if sample else np.ones(len(rows))
+    is_wanted = sample is not None and sample.rows.schema.target.event_is == "wanted"
+    maker = InputMaker(table, rows, cases, is_wanted=is_wanted)
     missing = np.isnan(table.values).mean(axis=0).tolist()
     columns, inputs, faults = [], {}, []
     for position, name in enumerate(table.names.names):
@@ -93,22 +96,28 @@ def survey(typed: TypedColumns, sample: Sample | None, unusable: Mapping[str, st
     warnings += [f"{quoted(name)} was left out: it is {why}." for name, why in unusable.items()]
     inputs = {at: made for at, made in inputs.items() if columns[at].role == "input"}
     notes = (*table.facts.notes, *table.notes)
-    notes += (*(sample.notes if sample else ()), *islice(_doubts(inputs, maker), _MOST_DOUBTS))
+    notes += (
+        *(sample.notes if sample else ()),
+        *islice(_doubts(inputs, maker, table), _MOST_DOUBTS),
+    )
     return Survey(tuple(columns), tuple(inputs.values()), tuple(faults), notes, tuple(warnings))
 
 
-def _doubts(inputs: dict[int, Input], maker: InputMaker) -> Iterator[str]:
+def _doubts(inputs: dict[int, Input], maker: InputMaker, table: TypedTable) -> Iterator[str]:
     """Notes on inputs that may be dates, IDs, or have slips of the keyboard."""
     for position, column in inputs.items():
-        name, levels = quoted(column.name), (*column.levels, *column.pooled)
+        name = quoted(column.name)
         if column.level == "interval" and column.storage == "number" and maker.is_dated(position):
             yield f"{name} may hold dates written as numbers. If so, use --time or --drop."
         if column.storage != "text":
             continue
+        levels = table.levels(position).spellings
         if len(levels) > _MANY_LEVELS:
             yield f"{name} has {len(levels):,} levels. If it is an ID, give it to --id."
-        if pair := look_alike(levels):
-            yield f"{name} has the look-alike levels {listed(pair)}. They are kept apart."
+        # Notes are logged, so they name no level that the model would not.
+        if (pair := look_alike([*column.levels, *levels])) and pair[0] in column.levels:
+            other = quoted(pair[1]) if pair[1] in column.levels else "a rare one"
+            yield f"{name} has the look-alike levels {quoted(pair[0])} and {other}, kept apart."
         words = [level for level in column.levels if parse_number(level, ".") is None]
         if column.level == "nominal" and 0 < len(words) < len(column.levels) / 2:
             yield f"{name} is nominal, because it has {listed(words, 3)} among its numbers."
