@@ -126,7 +126,7 @@ def _out_of_range(check: FeedCheck, counts: FeedCounts, source: int) -> Breakage
         return None
     # Zeros stay zeros in any unit, and may be most of a column.
     values = max(counts.nonzero[source], outside)
-    if outside < 0.9 * values or not _is_clear(outside, values, 0.5):
+    if outside < 0.9 * values or not _is_clear(outside, values, 0.2):
         values = counts.filled[source]
     if not _is_clear(outside, values, 0):
         return None

@@ -37,7 +37,8 @@ class Sizes(NamedTuple):
     """Marks on the scale of an input's positive values, by which another unit shows.
 
     small, big: a third of training's lowest positive decile, and three times its highest.
-    tiny, huge: the same if training had no value beyond them, and at most ten times as far out.
+    tiny, huge: the same, or as far out as training's values went. `tiny` is at least a tenth of
+        that decile, since the range may start at 0.
     sizeable: a tenth of the highest decile.
     """
 
@@ -53,8 +54,8 @@ class Sizes(NamedTuple):
             return cls()
         low, high = bins.edges[bisect_right(bins.edges, 0)], bins.edges[-1]
         least, greatest = (bins.limits and bins.limits.training) or (0, np.inf)
-        tiny, huge = np.clip([least, greatest], [low / 10, 3 * high], [low / 3, 10 * high])
-        return cls(float(tiny), low / 3, high / 10, 3 * high, float(huge))
+        tiny = min(max(least, low / 10), low / 3)
+        return cls(tiny, low / 3, high / 10, 3 * high, max(greatest, 3 * high))
 
 
 @dataclass(eq=False)
