@@ -181,7 +181,7 @@ def test_segments_hold_the_right_rows():
 @pytest.mark.parametrize(
     ("cells", "expected"),
     [
-        (["a", "A ", "a", None, "b"], {"a": 3, "b": 1, "(missing)": 1}),
+        (["a", "A ", "a", None, "b"], {"a": 3, "(all others)": 1, "(missing)": 1}),
         ([2.0, 10.0, 2.0, np.nan], {"2": 2, "10": 1, "(missing)": 1}),
         ([None, None], {"(missing)": 2}),
         (

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bmaforest.arrays import Flags, Floats
+from bmaforest.arrays import Flags, Floats, Integers
 from bmaforest.diagram.scoring import corrected
 from bmaforest.evaluation.held_out import HeldOut
 from bmaforest.evaluation.profit import Decided
@@ -13,6 +13,7 @@ from bmaforest.model.contents import Contents
 from bmaforest.model.protected import ProtectedColumn
 from bmaforest.statistics import metrics
 from bmaforest.statistics.group_rates import (
+    FEWEST_SHOWN_ROWS,
     GroupRates,
     favourable_decision,
     group_rates,
@@ -20,6 +21,8 @@ from bmaforest.statistics.group_rates import (
     lowest_ratio,
 )
 from bmaforest.statistics.paired import paired_interval
+from bmaforest.tables.schema import RARE_LEVELS, Schema
+from bmaforest.tables.table import Table
 from bmaforest.training.pipeline import fit_here
 from bmaforest.training.record import TrainingRun
 
@@ -82,19 +85,20 @@ def _fairness(
     refits: dict[int, Floats],
 ) -> Fairness:
     schema = model.schema
-    group, score = protected.of_rows(schema, judged.table), judged.predicted[:, -1]
+    (group, names), score = _groups(protected, schema, judged.table), judged.predicted[:, -1]
     flagged = np.zeros(len(group), dtype=np.bool_) if decided is None else decided.flagged
     favourable = favourable_decision(schema.target.event_is, has_rule=decided is not None)
     weights = judged.data.weighing.rescaled(judged.weight / judged.data.weight)
 
     def rates(decisions: Flags) -> list[GroupRates]:
-        sums = group_sums(len(protected.groups), group, decisions, judged.outcome, score, weights)
-        return group_rates(protected.groups, sums, favourable)
+        sums = group_sums(len(names), group, decisions, judged.outcome, score, weights)
+        return group_rates(names, sums, favourable)
 
-    data, known, seed = judged.data, group, 0
+    data, known, known_names, seed = judged.data, group, names, 0
     if run is not None:
         learned = run.intake.table.take(~run.intake.is_test)
-        data, known, seed = run.intake.data, protected.of_rows(schema, learned), run.settings.seed
+        data, seed = run.intake.data, run.settings.seed
+        known, known_names = _groups(protected, schema, learned)
     proxies = []
     for source, strongest, roc_index in proxy_strengths(data, model.inputs_used, known, seed):
         if roc_index < LEAST_PROXY_ROC or len(proxies) == PROXIES_NAMED:
@@ -106,8 +110,17 @@ def _fairness(
             lowest = lowest_ratio(rates(_riskiest(refits[source][:, -1], judged.weight, flagged)))
             without = _refit(judged, refits[source], lowest.impact_ratio if lowest else np.nan)
         name = schema.inputs[source].name
-        proxies.append(Proxy(name, protected.groups[strongest], roc_index, without))
+        proxies.append(Proxy(name, known_names[strongest], roc_index, without))
     return Fairness(protected.column.name, rates(flagged), proxies, favourable is not None)
+
+
+def _groups(
+    protected: ProtectedColumn, schema: Schema, table: Table
+) -> tuple[Integers, tuple[str, ...]]:
+    """A level that the model does not know is named, unless it is a stray."""
+    group, names = protected.with_new_groups(schema, table)
+    is_stray = (group >= len(protected.groups)) & (np.bincount(group)[group] < FEWEST_SHOWN_ROWS)
+    return np.where(is_stray, len(names), group), (*names, RARE_LEVELS)
 
 
 def _predictions_without(run: TrainingRun, source: int, judged: HeldOut) -> Floats:

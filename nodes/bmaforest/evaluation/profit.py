@@ -80,8 +80,8 @@ def decision_results(decided: Decided, judged: HeldOut) -> DecisionResults:
     outcome, weight = judged.outcome, judged.weight
 
     def mean(values: Floats | Flags, rows: Flags | slice = slice(None)) -> float:
-        total = weight[rows].sum()
-        return float(weight[rows] @ values[rows] / total) if total else np.nan
+        own = weight[rows]
+        return float(np.average(values[rows], weights=own)) if len(own) else np.nan
 
     rates = mean(flagged), mean(outcome, flagged), mean(outcome, ~flagged)
     if expected is None or realised is None:

@@ -74,6 +74,8 @@ def split_into_segments(column: Table, reading: ReadingSettings) -> tuple[list[s
 def _levels(spellings: list[str], codes: Integers) -> tuple[list[str], Integers]:
     counts = np.bincount(codes, minlength=len(spellings))
     kept = np.sort(np.argsort(-counts, kind="stable")[:MAX_SEGMENTS])
+    # A level of one row may be somebody's name.
+    kept = kept[counts[kept] > 1]
     positions = np.where(np.isin(codes, kept), np.searchsorted(kept, codes), len(kept))
     return [*(spellings[code] for code in kept), "(all others)"], positions
 

@@ -42,9 +42,17 @@ class _Region:
 
 
 def branch_condition(schema: Schema, tree: Tree, node: int, left: bool) -> str:
-    """What sends a row down one side of a split."""
-    feature = schema.features[tree.feature[node]]
-    return _words(schema, feature, _Region().narrowed(tree, node, left, feature))
+    """What sends a row down one side of a split. Levels that cannot come so far are left out."""
+    feature, region, child = schema.features[tree.feature[node]], _Region(), node
+    while child:
+        parent = int(np.argmax(~tree.is_leaf & np.isin(tree.left, (child, child - 1))))
+        if tree.feature[parent] == tree.feature[node]:
+            region = region.narrowed(tree, parent, tree.left[parent] == child, feature)
+        child = parent
+    if not schema.inputs[feature.source].levels or feature.is_band:
+        # The boxes above already say the other bound of a range.
+        region = _Region(missing=region.missing)
+    return _words(schema, feature, region.narrowed(tree, node, left, feature))
 
 
 def leaf_rules(schema: Schema, tree: Tree) -> list[Rule]:

@@ -50,6 +50,16 @@ def paired_auc(is_event: Flags, first: Floats, second: Floats, weights: Weights)
     return _pair(float(areas[0]), float(areas[1]), sides)
 
 
+def auc_with_error(is_event: Flags, score: Floats, weights: Weights) -> tuple[float, float]:
+    """The AUC and DeLong's standard error. NaN without two rows of each outcome."""
+    sides = [weights.take(rows) for rows in (is_event, ~is_event)]
+    if min(side.rows for side in sides) < 2:
+        return math.nan, math.nan
+    placed = _placements(is_event, score, weights.size)
+    samples = [(sides[0], placed[is_event]), (sides[1], placed[~is_event])]
+    return float(np.average(placed[is_event], weights=sides[0].size)), _error(samples)
+
+
 def paired_rmse(y: Floats, first: Floats, second: Floats, weights: Weights) -> Pair:
     """The interval is the delta method's, from each row's two squared errors."""
     errors = np.square([y - first, y - second])
@@ -70,9 +80,13 @@ def _pair(first: float, second: float, samples: list[tuple[Weights, Floats]]) ->
     """The difference varies as the sum of these independent samples' means does."""
     if (fewest := min(weights.rows for weights, _ in samples)) < FEWEST_ROWS:
         return Pair(first, second, math.nan, math.nan)
+    margin = float(stdtrit(fewest - 1, 0.975)) * _error(samples)
+    return Pair(first, second, first - second - margin, first - second + margin)
+
+
+def _error(samples: list[tuple[Weights, Floats]]) -> float:
     variance = 0.0
     for weights, values in samples:
         spread = weights.variance @ np.square(values - np.average(values, weights=weights.size))
         variance += spread / weights.size.sum() ** 2 * weights.rows / (weights.rows - 1)
-    margin = float(stdtrit(fewest - 1, 0.975)) * math.sqrt(variance)
-    return Pair(first, second, first - second - margin, first - second + margin)
+    return math.sqrt(variance)

@@ -14,7 +14,7 @@ from bmaforest.scoring.amounts import read_amount
 from bmaforest.settings import Settings, make_settings
 from bmaforest.statistics.priors import row_factors, with_prior
 from bmaforest.tables.dataset import Dataset
-from bmaforest.tables.names import Names, quoted
+from bmaforest.tables.names import Names, name_key, quoted
 from bmaforest.tables.schema import Input, Schema, Target
 
 FEWEST_AMOUNTS = 30
@@ -75,6 +75,13 @@ def with_cutoff(
     wanted = settings.decisions
     if wanted.pass_points is not None:
         assert model.card is not None
+        totals = model.card.points_of(model.schema, data.x).sum(axis=1)
+        if not totals.min() < wanted.pass_points <= totals.max():
+            raise InputError(
+                f"decisions.pass_points is {wanted.pass_points}, but the rows score from "
+                f"{totals.min()} to {totals.max()} points. Give a score that some reach and some "
+                "do not."
+            )
         return replace(decisions, cutoff=model.card.scaling.cutoff(wanted.pass_points))
     if wanted.flagged_share is None:
         return decisions
@@ -119,6 +126,12 @@ def _column(schema: Schema, name: str, is_predicted: bool, settings: Settings) -
         raise InputError(
             f"The profit uses {quoted(name)}, which is {'an input' if is_input else 'the target'}. "
             "A column that is known only afterwards must be neither."
+        )
+    protected = Names(dict.fromkeys(map(name_key, settings.protected)))
+    if protected.find(name) is not None:
+        raise InputError(
+            f"The profit uses {quoted(name)}, which is protected, and must play no part in a "
+            "decision. Take it out of decisions.profit."
         )
     given = Names(settings.columns).find(name)
     own = None if given is None else list(settings.columns.values())[given]

@@ -21,7 +21,7 @@ from bmaforest.tables.schema import number_text
 MAX_GROUPS = 32
 # Numbers with more different values than this are quantities, such as an age, and not codes.
 _MOST_CODES = 12
-# A level of one row is never stored, and counts as missing. Up to this share of the rows may.
+# A level of one row is never stored, and joins the rare levels. Up to this share of the rows may.
 _MOST_UNLISTED = 0.1
 _EPOCH = date(1970, 1, 1)
 
@@ -30,8 +30,14 @@ def protected_columns(intake: Intake, settings: Settings) -> tuple[ProtectedColu
     target = intake.data.schema.target
     if settings.protected and target.task != "binary":
         raise InputError(
-            f"--protected compares who is passed, which needs a target of two classes, and "
+            f"--protected compares decisions, which needs a target of two classes, and "
             f"{quoted(target.name)} has {len(target.classes) or 'none'}."
+        )
+    if settings.protected and settings.decisions.is_given and target.event_is is None:
+        raise InputError(
+            f"Is {quoted(target.name)} = {quoted(target.classes[-1])} unwanted, like a default, or "
+            "wanted, like a response? --protected compares who gets the favourable decision, so "
+            "give --event-is unwanted or --event-is wanted."
         )
     names = Names(intake.frame.columns)
     positions = dict.fromkeys(names.require(name, "--protected") for name in settings.protected)
@@ -54,7 +60,7 @@ def _grouped(cells: pd.DataFrame, given: ColumnSettings, settings: Settings) -> 
         given = given.model_copy(update={"level": "nominal"})
     column = maker.make(0, given)
     if column.levels:
-        cuts, groups = [], [*column.levels, *column.pooled]
+        cuts, groups = [], list(column.levels)
     else:
         quartiles = np.quantile(values, [0.25, 0.5, 0.75], method="inverted_cdf").tolist()
         wanted = quartiles if given.cuts is None else given.cuts

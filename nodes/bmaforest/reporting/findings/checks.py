@@ -248,6 +248,19 @@ def _crowded_score(found: Evaluation) -> Findings:
         yield ReportWarning("watch", "Coarse scores.", words)
 
 
+def _idle_rule(found: Evaluation) -> Findings:
+    if (results := found.decisions) is None:
+        return
+    yield "a rule that decides all rows alike"
+    if results.flagged_share in (0, 1):
+        yield ReportWarning(
+            "watch",
+            "The rule parts no rows.",
+            f"It flags {'all' if results.flagged_share else 'none'} of the {results.rows} rows. "
+            "Check the cut-off or the profit under [decisions].",
+        )
+
+
 def _miscalibration(found: Evaluation) -> Findings:
     yield "poor calibration"
     overall, bands, segments = found.overall, found.bands, found.segments
@@ -311,6 +324,7 @@ _CHECKS: tuple[Callable[[Evaluation], Findings], ...] = (
     _harmful_weighting,
     _dominant_tree,
     _crowded_score,
+    _idle_rule,
     _miscalibration,
     _narrow_intervals,
     _from_training,
