@@ -7,9 +7,11 @@ from bmaforest.errors import DataWarning, InputError
 from bmaforest.version import __version__
 
 if TYPE_CHECKING:
+    from bmaforest import diagram
     from bmaforest.estimators.bayesian import BayesianForestRegressor
     from bmaforest.estimators.comparison import compare
     from bmaforest.estimators.forests import BMAForestClassifier, BMAForestRegressor
+    from bmaforest.runs.by_hand import data_source
     from bmaforest.runs.run import Run
     from bmaforest.runs.training import train
     from bmaforest.scoring.model import Model, load
@@ -25,6 +27,8 @@ __all__ = [
     "Run",
     "__version__",
     "compare",
+    "data_source",
+    "diagram",
     "load",
     "read_table",
     "train",
@@ -38,6 +42,7 @@ _HOMES = {
     "Model": "bmaforest.scoring.model",
     "Run": "bmaforest.runs.run",
     "compare": "bmaforest.estimators.comparison",
+    "data_source": "bmaforest.runs.by_hand",
     "load": "bmaforest.scoring.model",
     "read_table": "bmaforest.tables.reading",
     "train": "bmaforest.runs.training",
@@ -45,6 +50,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "diagram":
+        return import_module("bmaforest.diagram")
     if name not in _HOMES:
         raise AttributeError(f"module 'bmaforest' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from bmaforest.diagram.partition import partition
+from bmaforest.diagram.partition import partition_rows
 from bmaforest.diagram.plan import make_plan
 from bmaforest.reporting.methods.paper import plan_in_words
 from bmaforest.training.pipeline import fit_here
@@ -30,7 +30,7 @@ STORED = {
 
 def plan(frame, trees=None, **paper):
     data, settings = dataset(frame, trees=trees, paper=paper)
-    return make_plan(partition(data, settings), settings)
+    return make_plan(partition_rows(data, settings), settings)
 
 
 def fitted(frame, **paper):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from bmaforest import InputError
-from bmaforest.diagram.partition import partition
+from bmaforest.diagram.partition import partition_rows
 from bmaforest.diagram.selection import draw_bag, select_variables
 from bmaforest.training.pipeline import check
 from made_up import dataset, table
@@ -10,7 +10,7 @@ from made_up import dataset, table
 
 def selections(frame, branches, **paper):
     data, settings = dataset(frame, event=True if frame["y"].dtype == bool else None, paper=paper)
-    parts = partition(data, settings)
+    parts = partition_rows(data, settings)
     chosen = [select_variables(parts, branch, settings) for branch in range(branches)]
     return chosen, [[data.schema.inputs[at].name for at in s.variables] for s in chosen]
 

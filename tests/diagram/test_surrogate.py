@@ -7,7 +7,7 @@ import torch
 from scipy.stats import norm
 
 from bmaforest import InputError
-from bmaforest.diagram.partition import partition
+from bmaforest.diagram.partition import partition_rows
 from bmaforest.diagram.selection import Selection
 from bmaforest.diagram.surrogate import search as surrogate
 from bmaforest.diagram.surrogate.design import make_design
@@ -54,7 +54,7 @@ def test_a_frequency_of_k_is_k_copies_in_the_sbc(classes):
 @pytest.mark.parametrize("task", TASKS)
 def test_every_size_is_trained_and_keeps_its_best_validation_weights(task):
     data, settings = dataset(table(task))
-    parts = partition(data, settings)
+    parts = partition_rows(data, settings)
     threads = torch.get_num_threads()
     search = surrogate.train_surrogates(parts, Selection(0, (0, 2, 3), None), settings)
     assert torch.get_num_threads() == threads
@@ -87,7 +87,9 @@ def test_the_network_learns_the_weighted_event_rate_even_from_a_sample(cap, monk
     monkeypatch.setattr(surrogate, "MAX_ROWS", cap)
     data, settings = dataset(table(rows=3000))
     data = replace(data, weight=1 + 2 * data.y)
-    search = surrogate.train_surrogates(partition(data, settings), Selection(0, (), None), settings)
+    search = surrogate.train_surrogates(
+        partition_rows(data, settings), Selection(0, (), None), settings
+    )
     log_odds = search.candidates[0].network.outputs(np.zeros((1, 0))).item()
     rate = np.average(data.y, weights=data.weight)
     assert 1 / (1 + math.exp(-log_odds)) == pytest.approx(rate, abs=0.05)
@@ -96,7 +98,7 @@ def test_the_network_learns_the_weighted_event_rate_even_from_a_sample(cap, monk
 def test_thousands_of_levels_do_not_explode_the_network():
     frame = table(rows=12_000)
     frame["job"] = [f"j{code}" for code in np.random.default_rng(0).integers(0, 2000, len(frame))]
-    parts = partition(*dataset(frame, keep=["job"]))
+    parts = partition_rows(*dataset(frame, keep=["job"]))
     assert len(make_design(parts.training, parts.validation, [0, 2]).names) <= 2
 
 

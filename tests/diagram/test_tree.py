@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.tree import DecisionTreeClassifier
 
-from bmaforest.diagram.partition import partition
+from bmaforest.diagram.partition import partition_rows
 from bmaforest.diagram.selection import Selection
 from bmaforest.diagram.tree.pruned_tree import grow_pruned_tree, predict, prune
 from bmaforest.growing.scikit import MOST_VALUES, SHARED_RANKS, grow, rank_features
@@ -103,7 +103,7 @@ def test_a_frequency_of_k_grows_the_tree_of_k_copies():
 
 @pytest.mark.parametrize("seed", range(4))
 def test_pruning_finds_the_smallest_best_of_all_subtrees(seed):
-    parts = partition(*dataset(table(rows=300, seed=seed)))
+    parts = partition_rows(*dataset(table(rows=300, seed=seed)))
     tree, rows = grown(parts.training, depth=3), parts.validation
 
     def merit(subtree):
@@ -124,6 +124,6 @@ def test_a_rare_event_does_not_prune_the_tree_away():
     for measure in ("misclassification", "auto"):
         data, settings = dataset(frame, paper={"prune_on": measure})
         selection = Selection(0, (0, 3), None)
-        tree = grow_pruned_tree(partition(data, settings), selection, settings).tree
+        tree = grow_pruned_tree(partition_rows(data, settings), selection, settings).tree
         leaves[measure] = tree.leaf_count
     assert leaves["auto"] > leaves["misclassification"]

@@ -2,13 +2,15 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
+from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from bmaforest import BMAForestClassifier, BMAForestRegressor, DataWarning, InputError, load
-from made_up import TASKS, table, trained
+from made_up import TASKS, donors, table, trained
 
 pytestmark = pytest.mark.filterwarnings("ignore:Poor surrogate")
 PRESETS = ("paper", "accurate", "compact")
@@ -125,6 +127,11 @@ def test_printing_shows_the_heaviest_trees(fitted):
         ({"n_estimators": 0}, "trees = 0"),
         ({"settings": {"drop": ["age"]}}, "learns from all of X"),
         ({"monotone": {"agee": 1}}, "Did you mean 'age'"),
+        ({"settings": {"columns": {"age": {"role": "weight"}}}}, "has the role weight"),
+        ({"n_estimators": True}, "should be a number"),
+        ({"random_state": True}, "should be a number"),
+        ({"monotone": {"age": True}}, "not True or False"),
+        ({"preset": "compact", "weighting": len}, "a box of preset paper"),
         ({"monotone": {"job": 1}}, "job"),
         ({"monotone": [1, 0, 0, 0, 0]}, "maps inputs to directions"),
     ],
@@ -138,3 +145,66 @@ def test_a_missing_label_is_refused():
     x, y = split(table("multiclass"))
     with pytest.raises(InputError, match="y is missing in 1 row"):
         BMAForestClassifier().fit(x, y.mask(pd.Series(y.index == 3)))
+
+
+def test_a_polars_frame_is_matched_by_name_in_fit_and_predict(fitted):
+    x, y = split(table())
+    swapped = pl.from_pandas(x[["age", "income", "noise", "debt", "job"]])
+    assert np.array_equal(fitted.predict_proba(swapped), fitted.predict_proba(x))
+    again = clone(fitted).fit(pl.from_pandas(x), pl.from_pandas(y))
+    assert again.feature_names_in_.tolist() == list(x.columns)
+    assert again.model_.fingerprint == fitted.model_.fingerprint
+    assert np.array_equal(again.predict_proba(swapped), fitted.predict_proba(x))
+
+
+@pytest.mark.parametrize("preset", ["paper", "scorecard"])
+def test_a_rejected_column_is_no_input(preset):
+    x, y = split(table())
+    plain = BMAForestClassifier(preset, weighting="equal" if preset == "paper" else None)
+    plain.set_params(random_state=0)
+    forest = clone(plain).set_params(settings={"columns": {"AGE": {"role": "rejected"}}}).fit(x, y)
+    without = plain.fit(x.drop(columns="age"), y)
+    assert forest.model_.fingerprint == without.model_.fingerprint
+    assert np.array_equal(forest.predict_proba(x.to_numpy()), without.predict_proba(x))
+    assert (
+        forest.feature_importances_.tolist()
+        == np.insert(without.feature_importances_, 1, 0).tolist()
+    )
+
+
+def test_an_amount_that_is_known_only_afterwards_is_no_input():
+    decisions = {"predict": "gift", "profit": {"true_positive": "gift - 1", "false_positive": -1}}
+    forest = BMAForestClassifier("compact", 2, random_state=0, settings={"decisions": decisions})
+    assert forest.fit(*split(donors(1000))).model_.feature_names_in_.tolist() == ["habit", "wealth"]
+
+
+def test_the_weights_cannot_be_assigned(fitted):
+    with pytest.raises(AttributeError, match="reweight"):
+        fitted.weights_ = np.full(5, 0.2)
+    with pytest.raises(ValueError, match="read-only"):
+        fitted.weights_[0] = 1
+
+
+def test_a_grid_search_names_nested_settings():
+    given = {"paper": {"leaf_size": 9}}
+    forest = BMAForestClassifier(weighting="sbc-tree", random_state=0, settings=given)
+    grid = {"m__settings__paper__depth": [1, 4], "m__settings__paper__base": [1.001]}
+    search = GridSearchCV(Pipeline([("m", forest)]), grid, cv=2, scoring="roc_auc")
+    best = search.fit(*split(table())).best_estimator_["m"]
+    assert [best.figures_[name] for name in ("depth", "base", "leaf_size")] == [4, 1.001, 9]
+    assert best.get_params()["settings__paper__depth"] == 4
+    assert given == {"paper": {"leaf_size": 9}}
+
+
+def test_a_function_weights_the_trees():
+    forest = BMAForestClassifier(
+        n_estimators=3, weighting=lambda _: [1, 1, 2], settings={"weighting": "equal"}
+    )
+    assert forest.fit(*split(table())).weights_.tolist() == [0.25, 0.25, 0.5]
+
+
+def test_a_card_prints_as_a_card():
+    card = BMAForestClassifier("scorecard", random_state=0).fit(*split(table()))
+    first = card.model_.card_table().iloc[0]
+    assert "trees" not in str(card)
+    assert f"  {first.characteristic}\n  {first.points:6d}  {first.attribute}" in str(card)

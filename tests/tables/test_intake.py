@@ -10,6 +10,7 @@ from bmaforest.estimators.arrays_intake import take_in_arrays
 from bmaforest.settings import make_settings
 from bmaforest.tables.intake import inspect_table, take_in
 from bmaforest.tables.schema import Target
+from bmaforest.tables.table import Table
 from bmaforest.training.settings_file import settings_text
 from made_up import table
 
@@ -284,15 +285,21 @@ def test_too_many_levels():
 def test_estimators_get_the_same_rows_as_train():
     frame = table()
     with warnings.catch_warnings(action="error"):
-        data = take_in_arrays(frame.drop(columns="y"), frame["y"], None, BINARY, make_settings())
+        data = take_in_arrays(
+            Table(frame.drop(columns="y")), frame["y"], None, BINARY, make_settings()
+        ).data
     assert data.digest == taken(frame, test_share=0).data.digest
-    assert len(take_in_arrays(frame[:1], np.ones(1), None, BINARY, make_settings())) == 1
+    assert (
+        len(take_in_arrays(Table(frame[:1]), np.ones(1), None, BINARY, make_settings()).data) == 1
+    )
 
 
 def test_estimators_drop_nothing_but_warn():
     frame = table().assign(id=range(ROWS), empty=None)
     with pytest.warns(DataWarning, match="'y' .gives the target away.*'id' .named like an ID"):
-        data = take_in_arrays(frame, frame["y"], np.arange(ROWS) % 4, BINARY, make_settings())
+        data = take_in_arrays(
+            Table(frame), frame["y"], np.arange(ROWS) % 4, BINARY, make_settings()
+        ).data
     assert data.without_bands().x.shape == (450, 8)
 
 

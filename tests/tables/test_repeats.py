@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from bmaforest import BMAForestClassifier, DataWarning, InputError
-from bmaforest.diagram.partition import partition
+from bmaforest.diagram.partition import partition_rows
 from bmaforest.diagram.selection import draw_bag
 from bmaforest.growing.units import deal_rows
 from bmaforest.presets.brf.rows import prepare_rows
@@ -61,7 +61,7 @@ def test_copies_that_differ_in_a_joined_column_stay_on_one_side():
 def test_copies_stay_together_in_every_kind_of_bag_and_fold():
     frame = twice(table("regression"))
     data, settings = dataset(frame)
-    parts = partition(data, settings)
+    parts = partition_rows(data, settings)
     training = frame[~parts.is_validation]
     distinct = prepare_rows(data, settings)
     assert is_together(frame, parts.is_validation)

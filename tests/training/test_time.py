@@ -4,7 +4,7 @@ import pytest
 from scipy.special import expit
 
 from bmaforest import InputError
-from bmaforest.diagram.partition import partition
+from bmaforest.diagram.partition import partition_rows
 from bmaforest.growing.units import deal_rows
 from bmaforest.settings import make_settings
 from bmaforest.training.intake import read_intake
@@ -78,5 +78,5 @@ def test_validation_bags_and_folds_hold_out_whole_months():
     folds = deal_rows(intake.data, 0).units.folds(4, np.random.default_rng(0))
     assert set(folds) == {0, 1, 2, 3}
     assert pd.Series(folds).groupby(month).nunique().max() == 1
-    validates = partition(intake.data, make_settings()).is_validation
+    validates = partition_rows(intake.data, make_settings()).is_validation
     assert days[~intake.is_test][validates].min() > days[~intake.is_test][~validates].max()

@@ -25,7 +25,8 @@ class Partition:
     ranked: Ranked
 
 
-def partition(data: Dataset, settings: Settings) -> Partition:
+def partition_rows(data: Dataset, settings: Settings) -> Partition:
+    """Set validation rows aside, unless the table marks its own."""
     if (mean_weight := data.mean_weight) < 1 - 1e-9:
         # Such weights are not frequencies, and would make leaf sizes and ln(n) meaningless.
         data = replace(data, weight=data.weight / mean_weight)

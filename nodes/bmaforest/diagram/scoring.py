@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from bmaforest.arrays import Flags, Floats
 from bmaforest.diagram.fit import Fit
@@ -31,8 +32,19 @@ class Scoring:
     predictions: Mapping[str, Floats]
     metrics: Mapping[str, Mapping[str, Mapping[str, float]]]
 
+    @property
+    def table(self) -> pd.DataFrame:
+        """The metrics, with a row for each weighting and partition."""
+        rows = {
+            (weighting, partition): figures
+            for weighting, by_partition in self.metrics.items()
+            for partition, figures in by_partition.items()
+        }
+        return pd.DataFrame.from_dict(rows, orient="index").rename_axis(["weighting", "partition"])
 
-def score(fit: Fit, data: Dataset, test: Dataset | None, settings: Settings) -> Scoring:
+
+def score_forest(fit: Fit, data: Dataset, test: Dataset | None, settings: Settings) -> Scoring:
+    """Measure every weighting of the fit on `data`, which it learned from, and on `test`."""
     forests = {name: corrected(forest, data, settings) for name, forest in fit.forests.items()}
     parts = [data] if test is None else [data, test]
     y = np.concatenate([part.y for part in parts])

@@ -16,6 +16,7 @@ from bmaforest.diagram.partition import Partition
 from bmaforest.diagram.plan import make_plan
 from bmaforest.diagram.screening import screen_inputs
 from bmaforest.diagram.tree.gains import split_gains
+from bmaforest.errors import InputError
 from bmaforest.growing.scikit import grow
 from bmaforest.model.tree import Tree
 from bmaforest.seeds import derived_seed, stream
@@ -42,8 +43,11 @@ class Selection:
 
 
 def select_variables(partition: Partition, branch: int, settings: Settings) -> Selection:
+    """The variables of one branch. Its number, from 0, seeds all its random draws."""
     training, paper = partition.training, settings.paper
     schema = training.schema
+    if branch < 0 or (paper.variables and branch >= len(paper.variables)):
+        raise InputError(f"There is no branch {branch}. They are numbered from 0.")
     if paper.variables:
         return Selection(branch, _pinned(schema, paper.variables[branch]), None)
     plan = make_plan(partition, settings)

@@ -1,8 +1,8 @@
-"""What the estimators share: scikit-learn's conventions around `training.fit_here`."""
+"""What the estimators share: scikit-learn's conventions around the one way to train."""
 
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from numbers import Integral
 from typing import Any, Self
 
@@ -17,16 +17,18 @@ from bmaforest.arrays import Floats
 from bmaforest.errors import DataWarning, InputError
 from bmaforest.estimators.arrays_intake import take_in_arrays
 from bmaforest.model.row_blocks import scoring_threads
+from bmaforest.presets.method import Method
 from bmaforest.scoring.cell_faults import warn_of_faults
 from bmaforest.settings import Settings, make_settings
 from bmaforest.tables.schema import Target
-from bmaforest.training.decisions import plan_decisions
-from bmaforest.training.pipeline import assemble, fit_here, local_runner, with_decisions
+from bmaforest.tables.table import Table
+from bmaforest.training.pipeline import check_intake, local_runner, train
 
 # `fit` is handed its target, weights and columns, and sets no rows aside.
 _NOT_FOR_ESTIMATORS = (
     *("target", "id", "frequency", "weight", "time", "drop", "protected", "incumbent", "rejects"),
-    *("test_share", "test_file", "partition", "partition_values"),
+    *("test_share", "test_file", "partition", "partition_values", "test_from"),
+    *("derived", "exclusions"),
 )
 
 
@@ -46,7 +48,8 @@ class ForestEstimator(BaseEstimator):
             raise InputError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
-        frame = _as_frame(X)
+        table = _as_table(X)
+        frame = table.frame
         name = _target_name(y)
         y = _as_vector(y)
         if len(y) != len(frame):
@@ -54,31 +57,56 @@ class ForestEstimator(BaseEstimator):
         weight = _as_weights(sample_weight, len(y))
         settings = self._settings(list(frame.columns))
         target, encoded_y = self._encode_target(name, y, weight, settings)
-        data = take_in_arrays(frame, encoded_y, weight, target, settings)
-        learned = frame if weight is None else frame[weight > 0]
-        plan_decisions(data, learned, settings)
+        method = self._own_method(settings)
+        intake = take_in_arrays(table, encoded_y, weight, target, settings)
+        check_intake(intake, settings)
         with scoring_threads(self._threads()), local_runner(settings) as runner:
-            fit = fit_here(data, settings)
-            model = assemble(fit, data, None, settings)
-            self.model_ = with_decisions(runner, model, fit, data, learned, settings)
+            run = train(runner, "X", intake, settings, method)
+        self.model_, fit = run.model, run.fit
         for warning in fit.warnings:
             warnings.warn(warning, DataWarning, stacklevel=2)
 
-        self._columns = pd.Index([column.name for column in data.schema.inputs], dtype=object)
-        self.weights_ = fit.forest.weights
+        self._columns = pd.Index(frame.columns, dtype=object)
         self.details_ = fit.details
         self.figures_ = dict(fit.figures)
         self.n_features_in_ = frame.shape[1]
         self.__dict__.pop("feature_names_in_", None)
         if _is_named(X):
-            self.feature_names_in_ = X.columns.to_numpy(dtype=object)
+            self.feature_names_in_ = frame.columns.to_numpy(dtype=object)
         return self
+
+    def set_params(self, **params: Any) -> Self:
+        """A nested setting has a name of its own too, such as `settings__paper__base`."""
+        nested = {name: params.pop(name) for name in list(params) if name.startswith("settings__")}
+        super().set_params(**params)
+        for name, value in nested.items():
+            self.settings = _with_setting(self.settings or {}, name.split("__")[1:], value)
+        return self
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        params: dict[str, Any] = super().get_params(deep)
+        return params | (dict(_flattened("settings", self.settings)) if deep else {})
+
+    @property
+    def weights_(self) -> Floats:
+        """One for each tree. They cannot be changed."""
+        check_is_fitted(self)
+        weights = self.model_.forest.weights.copy()
+        weights.flags.writeable = False
+        return weights
+
+    @weights_.setter
+    def weights_(self, _: Any) -> None:
+        raise AttributeError(
+            "weights_ only shows the fitted weights. To choose them, pass a function as "
+            "`weighting`, or use bmaforest.train(...).reweight(...)."
+        )
 
     @property
     def feature_importances_(self) -> Floats:
         """Each column's share of the importance that the report shows."""
         check_is_fitted(self)
-        return self.model_.feature_importances_
+        return self._by_column(self.model_.feature_importances_)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file that `bmaforest.load` and the command line read."""
@@ -97,6 +125,16 @@ class ForestEstimator(BaseEstimator):
         """The subclass's parameters as nested settings; None leaves one at its default."""
         raise NotImplementedError
 
+    def _own_method(self, settings: Settings) -> Method[Any] | None:
+        """In place of the preset's, if the user's own functions fill some of its boxes."""
+        return None
+
+    def _by_column(self, by_input: Floats) -> Floats:
+        """With 0 for each column of X that was rejected."""
+        by_column = np.zeros(self.n_features_in_)
+        by_column[self._columns.get_indexer(pd.Index(self.model_.feature_names_in_))] = by_input
+        return by_column
+
     def _encode_target(
         self, name: str, y: np.ndarray, weight: Floats | None, settings: Settings
     ) -> tuple[Target, Floats]:
@@ -113,7 +151,7 @@ class ForestEstimator(BaseEstimator):
             check_is_fitted(self)
         if not (_is_named(X) and hasattr(self, "feature_names_in_")):
             X = self._by_position(X)
-        encoded = self.model_.encoder(X)
+        encoded = self.model_.encoder(Table.of(X))
         warn_of_faults(encoded)
         return encoded.x
 
@@ -133,9 +171,14 @@ class ForestEstimator(BaseEstimator):
 
     def _settings(self, names: list[str]) -> Settings:
         given = self.settings or {}
+        if not isinstance(given, Mapping):
+            raise InputError('settings is a dict, nested as in TOML: {"paper": {"depth": 4}}.')
+        for name in ("random_state", "n_jobs"):
+            if isinstance(getattr(self, name), bool):
+                raise InputError(f"{name} should be a number, not True or False.")
         if refused := [name for name in _NOT_FOR_ESTIMATORS if name in given]:
             raise InputError(
-                f"The setting {refused[0]} is for `bmaforest train`. An estimator learns from all "
+                f"The setting {refused[0]} is for bmaforest.train. An estimator learns from all "
                 "of X, with y and sample_weight."
             )
         seed = self.random_state
@@ -152,10 +195,36 @@ def _drawn_seed(random_state: Any) -> int:
 
 
 def _is_named(X: Any) -> bool:
-    return isinstance(X, pd.DataFrame) and X.columns.inferred_type == "string"
+    if isinstance(X, pd.DataFrame):
+        return X.columns.inferred_type == "string"
+    return _is_arrow_frame(X)
+
+
+def _is_arrow_frame(X: Any) -> bool:
+    """Such as polars'."""
+    return hasattr(X, "__arrow_c_stream__") and hasattr(X, "columns")
+
+
+def _with_setting(settings: Mapping[str, Any], path: list[str], value: Any) -> dict[str, Any]:
+    """A new dict, since the old one is the user's, and may be shared among clones."""
+    name, *inner = path
+    return {
+        **settings,
+        name: _with_setting(settings.get(name) or {}, inner, value) if inner else value,
+    }
+
+
+def _flattened(name: str, settings: Any) -> Iterator[tuple[str, Any]]:
+    for key, value in settings.items() if isinstance(settings, Mapping) else ():
+        if isinstance(value, Mapping):
+            yield from _flattened(f"{name}__{key}", value)
+        else:
+            yield f"{name}__{key}", value
 
 
 def _checked(X: Any) -> pd.DataFrame | np.ndarray:
+    if _is_arrow_frame(X):
+        X = Table.of(X).frame
     if not isinstance(X, pd.DataFrame):
         array: np.ndarray = check_array(X, dtype=None, ensure_all_finite=False)
         return array
@@ -164,16 +233,16 @@ def _checked(X: Any) -> pd.DataFrame | np.ndarray:
     return X
 
 
-def _as_frame(X: Any) -> pd.DataFrame:
+def _as_table(X: Any) -> Table:
     X = _checked(X)
     if isinstance(X, pd.DataFrame):
-        return X if _is_named(X) else X.rename(columns=str)
-    return pd.DataFrame(X, columns=[f"x{i}" for i in range(X.shape[1])], copy=False)
+        return Table.of(X if _is_named(X) else X.rename(columns=str))
+    return Table(pd.DataFrame(X, columns=[f"x{i}" for i in range(X.shape[1])], copy=False))
 
 
 def _target_name(y: Any) -> str:
-    name = y.columns[0] if isinstance(y, pd.DataFrame) else getattr(y, "name", None)
-    return "y" if name is None else str(name)
+    name = y.columns[0] if hasattr(y, "columns") else getattr(y, "name", None)
+    return "y" if name in (None, "") else str(name)
 
 
 def _as_vector(y: Any) -> np.ndarray:

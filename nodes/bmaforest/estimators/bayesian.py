@@ -82,11 +82,11 @@ class BayesianForestRegressor(RegressorMixin, ForestEstimator):
 
     @property
     def inclusion_probabilities_(self) -> Floats:
-        return self._posterior().inclusion
+        return self._by_column(self._posterior().inclusion)
 
     def inclusion_table(self) -> pd.DataFrame:
         """Each input and its inclusion probability, the likeliest first, indexed by rank."""
-        inclusion = self.inclusion_probabilities_
+        inclusion = self._posterior().inclusion
         names = [column.name for column in self.model_.schema.inputs]
         table = pd.DataFrame({"input": names, "inclusion": inclusion})
         ranked = table.sort_values("inclusion", ascending=False, kind="stable")

@@ -3,15 +3,19 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import pandas as pd
+from markupsafe import Markup
 
-from bmaforest.errors import DataWarning, InputError
+from bmaforest.errors import DataWarning
 from bmaforest.evaluation.contenders import comparison_settings
 from bmaforest.evaluation.preset_comparison import compare_presets
+from bmaforest.reporting.notebook import comparison_view
+from bmaforest.reporting.preset_section import loss_against_size
+from bmaforest.runs.arguments import SettingsLike, TableLike, given_settings
+from bmaforest.runs.training import prepare
 from bmaforest.scoring.model import Model
-from bmaforest.training.intake import read_intake
+from bmaforest.settings.presets import PresetName
 from bmaforest.training.pipeline import local_runner
 
 
@@ -22,6 +26,7 @@ class Comparison:
     recommended: str
     table: pd.DataFrame
     models: Mapping[str, Model]
+    _chart: Markup
 
     @property
     def model(self) -> Model:
@@ -30,27 +35,29 @@ class Comparison:
     def __repr__(self) -> str:
         return f"{self.table.round(4)}\nRecommended: {self.recommended}"
 
+    def _repr_html_(self) -> str:
+        return comparison_view(self.table, self.recommended, self._chart)
+
 
 def compare(
-    frame: pd.DataFrame,
+    frame: TableLike,
     target: str,
-    presets: Sequence[str] = (),
-    settings: Mapping[str, Any] | None = None,
+    presets: Sequence[PresetName] = (),
+    settings: SettingsLike = None,
 ) -> Comparison:
     """Cross-validate the presets, and recommend the most readable one that is near the best.
 
     Unlike an estimator, it treats the table as `bmaforest compare` does: it leaves out IDs and
     leaks, and sets test rows aside. `settings` is nested as in the TOML file.
     """
-    if not isinstance(frame, pd.DataFrame):
-        raise InputError("Give compare a DataFrame. bmaforest.read_table makes one from a file.")
     named = [presets] if isinstance(presets, str) else list(presets)
     chosen = comparison_settings(
-        settings or {}, {"target": target, "compare": {"presets": named or None}}
+        given_settings(settings), {"target": target, "compare": {"presets": named or None}}
     )
-    intake = read_intake(frame, chosen)
+    prepared = prepare(frame, chosen, check=lambda *_: None)
+    intake = prepared.intake
     with local_runner(chosen) as runner:
-        found = compare_presets(runner, "a DataFrame", intake, chosen)
+        found = compare_presets(runner, prepared.source, intake, chosen)
     for sentence in (*intake.warnings, *found.notes, *found.recommended.run.fit.warnings):
         warnings.warn(sentence, DataWarning, stacklevel=2)
     rows = {
@@ -64,5 +71,8 @@ def compare(
     }
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("preset")
     return Comparison(
-        found.recommended.name, table, {c.name: c.run.model for c in found.contenders}
+        found.recommended.name,
+        table,
+        {c.name: c.run.model for c in found.contenders},
+        loss_against_size(found),
     )

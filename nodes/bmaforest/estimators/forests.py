@@ -1,7 +1,7 @@
 """The presets as a classifier and a regressor."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
@@ -10,30 +10,37 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from bmaforest.arrays import Floats
+from bmaforest.diagram.weights.weighing import OwnWeighting
 from bmaforest.errors import InputError
 from bmaforest.estimators.base import ForestEstimator
 from bmaforest.model.description import describe
+from bmaforest.presets.paper.method import PaperMethod, with_own_boxes
 from bmaforest.settings import Settings
-from bmaforest.settings.presets import PRESETS
+from bmaforest.settings.presets import PRESETS, WeightingName
 from bmaforest.tables.cells.values import cell_text
 from bmaforest.tables.limits import MAX_CLASSES
 from bmaforest.tables.names import listed
 from bmaforest.tables.roles.targets import class_order
 from bmaforest.tables.schema import Target, level_key
 
+if TYPE_CHECKING:
+    from bmaforest.diagram.surrogate.search import OwnSurrogate
+
+ForestPreset = Literal["paper", "scorecard", "compact", "accurate"]
 _DIRECTIONS = {1: "increasing", -1: "decreasing", 0: None}
 
 
 class _BMAForest(ForestEstimator):
     def __init__(
         self,
-        preset: str = "paper",
+        preset: ForestPreset = "paper",
         n_estimators: int | None = None,
-        weighting: str | None = None,
+        weighting: WeightingName | OwnWeighting | None = None,
         random_state: Any = None,
         n_jobs: int | None = None,
         *,
         monotone: Mapping[str | int, int | str] | None = None,
+        surrogate: "OwnSurrogate | None" = None,
         settings: Mapping[str, Any] | None = None,
     ) -> None:
         self.preset = preset
@@ -42,15 +49,19 @@ class _BMAForest(ForestEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.monotone = monotone
+        self.surrogate = surrogate
         self.settings = settings
 
     def summary(self) -> str:
-        """The fitted forest in a few lines: its size, its heaviest trees and their variables."""
+        """The fitted model in a few lines: its heaviest trees and their variables, or its card."""
         check_is_fitted(self)
         return describe(self.model_)
 
     def __str__(self) -> str:
         return f"{self!r}\n{self.summary()}" if self.__sklearn_is_fitted__() else repr(self)
+
+    def _own_method(self, settings: Settings) -> PaperMethod | None:
+        return with_own_boxes(settings, self.weighting, self.surrogate)
 
     def _own_settings(self, names: list[str]) -> dict[str, Any]:
         if self.preset in PRESETS and (own := PRESETS[self.preset].own_estimator):
@@ -59,6 +70,8 @@ class _BMAForest(ForestEstimator):
             raise InputError(f"settings names the preset {named!r}: pass it as `preset` too.")
         if not isinstance(self.monotone or {}, Mapping):
             raise InputError('monotone maps inputs to directions, as in {"income": -1}.')
+        if any(isinstance(it, bool) for pair in (self.monotone or {}).items() for it in pair):
+            raise InputError("monotone takes the directions 1 and -1, not True or False.")
         columns = {
             _column_name(column, names): {"monotone": _DIRECTIONS.get(direction, direction)}  # type: ignore[arg-type]
             for column, direction in (self.monotone or {}).items()
@@ -66,7 +79,7 @@ class _BMAForest(ForestEstimator):
         return {
             "preset": self.preset,
             "trees": self.n_estimators,
-            "weighting": self.weighting,
+            "weighting": None if callable(self.weighting) else self.weighting,
             "columns": columns,
         }
 
@@ -79,16 +92,19 @@ class BMAForestClassifier(ClassifierMixin, _BMAForest):
     preset : "paper", "scorecard", "compact" or "accurate"
     n_estimators : int, optional
         Number of trees. None is the preset's.
-    weighting : str, optional
-        How trees are weighted. None is the preset's.
+    weighting : str or function, optional
+        How trees are weighted. None is the preset's. For "paper", a function of the branches.
     random_state : int or random generator, optional
     n_jobs : int, optional
         Threads; None is one per core. The model does not depend on it.
     monotone : dict, optional
         By column name or position, 1 or -1: the probability of `event_` may only rise, or only
         fall, as that input rises.
+    surrogate : function, optional
+        For "paper": builds a torch module from the numbers of inputs, hidden nodes and outputs.
     settings : dict, optional
         Any other settings, nested as in the TOML file: ``{"paper": {"base": 1.002}}``.
+        A grid search names that one ``settings__paper__base``.
 
     Attributes
     ----------

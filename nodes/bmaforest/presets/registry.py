@@ -8,6 +8,10 @@ from bmaforest.settings import Settings
 
 
 def method_of(settings: Settings) -> Method[Any]:
+    return method_named(settings.preset)
+
+
+def method_named(preset: str) -> Method[Any]:
     """Imported on first use, so that a run loads only its own preset's libraries."""
-    method: Method[Any] = import_module(f"bmaforest.presets.{settings.preset}.method").METHOD
+    method: Method[Any] = import_module(f"bmaforest.presets.{preset}.method").METHOD
     return method

@@ -62,7 +62,7 @@ def write_branch_artefacts(run: TrainingRun, index: int, folder: str | os.PathLi
     }
     write_chunks([pd.DataFrame(variables)], folder / "variables.csv")
     _write_text(_rules(run, [index]), folder / "rules.txt")
-    _write_text(tree_svg(worded_tree(run, index)), folder / "tree.svg")
+    _write_text(tree_svg(worded_tree(run.model, index)), folder / "tree.svg")
 
 
 def _write_trees(run: TrainingRun, folder: Path) -> None:
@@ -125,7 +125,7 @@ def _rules(run: TrainingRun, indices: Sequence[int]) -> str:
     leaves = sum(run.fit.forest.trees[index].leaf_count for index in indices)
     if leaves * max(1, run.model.schema.target.width / 10) > MAX_LEAVES_IN_WORDS:
         return f"{count(leaves)} leaves are too many to read. model.bmaf holds every tree.\n"
-    return "\n".join(worded_tree(run, index).text() for index in indices)
+    return "\n".join(worded_tree(run.model, index).text() for index in indices)
 
 
 def _write_exhibits(exhibits: Exhibits, folder: Path) -> None:

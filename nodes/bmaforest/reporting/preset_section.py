@@ -23,7 +23,7 @@ def preset_section(comparison: PresetComparison) -> Markup:
         schema=run.model.schema,
         target=run.model.schema.target,
         prices=prices(comparison),
-        chart=_loss_against_size(comparison),
+        chart=loss_against_size(comparison),
     )
     return Markup(page)
 
@@ -55,7 +55,7 @@ def preset_summary(comparison: PresetComparison) -> dict[str, Any]:
     )
 
 
-def _loss_against_size(comparison: PresetComparison) -> Markup:
+def loss_against_size(comparison: PresetComparison) -> Markup:
     places = np.log10([one.size for one in comparison.contenders])
     first, last = int(places.min()), int(places.max()) + 1
     series = [

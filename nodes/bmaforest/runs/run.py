@@ -3,22 +3,28 @@
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from markupsafe import Markup
 
 from bmaforest.atomic_files import replacing
+from bmaforest.diagram.weights.branches import Branches
+from bmaforest.diagram.weights.weighing import OwnWeighting, reweighting, weigh_branches
 from bmaforest.errors import InputError
 from bmaforest.evaluation.evaluation import Evaluation, evaluate_training
 from bmaforest.evaluation.preset_comparison import PresetComparison
 from bmaforest.reporting.methods import method_files
+from bmaforest.reporting.notebook import run_view
 from bmaforest.reporting.page import write_report
 from bmaforest.reporting.preset_section import preset_section, preset_summary
 from bmaforest.reporting.summary import summary_of
 from bmaforest.scoring.model import Model
+from bmaforest.settings.layers import changed_settings
+from bmaforest.settings.presets import WeightingName
+from bmaforest.training.pipeline import with_fit
 from bmaforest.training.record import TrainingRun
 
 MODEL_FILE, SUMMARY_FILE, REPORT_FILE = "model.bmaf", "summary.json", "report.html"
@@ -81,6 +87,37 @@ class Run:
             with replacing(folder / name) as scratch:
                 scratch.write_bytes(content)
         self.report(folder / REPORT_FILE, opening)
+
+    @property
+    def branches(self) -> Branches:
+        """Preset paper's trees and surrogates, with their figures in `table`."""
+        if not isinstance(details := self.training.fit.details, Branches):
+            raise InputError(
+                f"Only preset paper has branches that can be weighted anew, and this run is of "
+                f"{self.training.settings.preset}."
+            )
+        return details
+
+    def reweight(
+        self,
+        weighting: WeightingName | OwnWeighting | None = None,
+        *,
+        base: float | Literal["auto"] | None = None,
+    ) -> "Run":
+        """A new run with the same trees, weighted otherwise. Nothing is grown or trained again.
+
+        weighting: a name, or a function from the `branches` to a weight for each tree.
+        base: of a weighting by SBC. Given alone, it also chooses such a weighting.
+        """
+        branches, training = self.branches, self.training
+        changes = reweighting(branches, weighting, base)
+        branches = replace(branches, settings=changed_settings(branches.settings, changes))
+        fit = weigh_branches(branches, weighting if callable(weighting) else None)
+        settings = changed_settings(training.settings, changes)
+        return self.with_training(with_fit(training, fit, settings))
+
+    def _repr_html_(self) -> str:
+        return run_view(self.evaluation)
 
     def with_training(self, training: TrainingRun) -> "Run":
         """Another model of the same rows, judged against the same challengers."""

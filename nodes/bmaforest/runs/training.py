@@ -2,20 +2,27 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 from bmaforest.database_urls import is_url
+from bmaforest.diagram.weights.weighing import OwnWeighting
 from bmaforest.diagram.wiring import Runner
 from bmaforest.errors import InputError
+from bmaforest.presets.method import Method
+from bmaforest.presets.paper.method import with_own_boxes
 from bmaforest.reporting import page
 from bmaforest.runs.arguments import SettingsLike, TableLike, given_settings, read_given, warn_of
 from bmaforest.runs.run import Run
 from bmaforest.settings import Settings, make_settings
-from bmaforest.settings.presets import PresetName
+from bmaforest.settings.presets import PresetName, WeightingName
 from bmaforest.tables.intake import Intake
 from bmaforest.tables.table import Table
 from bmaforest.training import pipeline
 from bmaforest.training.intake import read_intake
 from bmaforest.training.record import TrainingRun
+
+if TYPE_CHECKING:
+    from bmaforest.diagram.surrogate.search import OwnSurrogate
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,16 +41,24 @@ def train(
     target: str | None = None,
     preset: PresetName | None = None,
     settings: SettingsLike = None,
+    *,
+    weighting: WeightingName | OwnWeighting | None = None,
+    surrogate: "OwnSurrogate | None" = None,
 ) -> Run:
     """Do what `bmaforest train` does, without Prefect or MLflow, and write nothing.
 
     table: a DataFrame, a file's path or a database's URL.
     settings: nested as in the TOML file, or that file's path. `target` and `preset` override it.
+    weighting: a name, or for preset paper a function from the `Branches` to a weight for each tree.
+    surrogate: for preset paper, a function of (inputs, hidden, outputs) that builds a torch module.
     """
-    chosen = make_settings(given_settings(settings), {"target": target, "preset": preset})
+    named = None if callable(weighting) else weighting
+    given = {"target": target, "preset": preset, "weighting": named}
+    chosen = make_settings(given_settings(settings), given)
+    method = with_own_boxes(chosen, weighting, surrogate)
     prepared = prepare(table, chosen)
     with pipeline.local_runner(chosen) as runner:
-        training = fit(prepared, runner)
+        training = fit(prepared, runner, method)
     warn_of([*training.intake.warnings, *training.fit.warnings])
     return Run.of(training)
 
@@ -65,5 +80,5 @@ def prepare(
     return Prepared(source, place, read, intake, settings)
 
 
-def fit(prepared: Prepared, runner: Runner) -> TrainingRun:
-    return pipeline.train(runner, prepared.source, prepared.intake, prepared.settings)
+def fit(prepared: Prepared, runner: Runner, method: Method[Any] | None = None) -> TrainingRun:
+    return pipeline.train(runner, prepared.source, prepared.intake, prepared.settings, method)

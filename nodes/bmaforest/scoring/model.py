@@ -16,6 +16,7 @@ import pandas as pd
 from bmaforest.arrays import Floats
 from bmaforest.errors import DataWarning, InputError
 from bmaforest.model.contents import Contents
+from bmaforest.model.description import card_table, size_in_words, weight_table
 from bmaforest.model.file_format import read_contents, write_contents
 from bmaforest.model.importance import split_totals
 from bmaforest.scoring.broken_feeds import refuse_broken
@@ -96,6 +97,40 @@ class Model(Contents):
             _BASE_=base
         )
 
+    def explain(self, frame: Frame) -> Any:
+        """Exact SHAP values as a `shap.Explanation`, which shap's plots take."""
+        try:
+            shap = import_module("shap")
+        except ImportError as error:
+            raise InputError("SHAP's plots need the package shap: pip install shap") from error
+        table, inputs = Table.of(frame), self.schema.inputs
+        parts = self.contributions(table, "shap")
+        numbers = self.encoder(table).x[:, : len(inputs)]
+        shown = numbers.astype(object)
+        for at, column in enumerate(inputs):
+            if (cells := table.column(column.name)) is not None:
+                shown[:, at] = cells.astype(object).where(cells.notna(), "missing")
+        return shap.Explanation(
+            parts.iloc[:, :-1].to_numpy(),
+            parts.iloc[:, -1].to_numpy(),
+            # A plot colours its points by the numbers here, and leaves text grey.
+            data=np.where([one.storage == "text" for one in inputs], shown, numbers),
+            display_data=shown,
+            feature_names=[column.name for column in inputs],
+        )
+
+    def card_table(self) -> pd.DataFrame:
+        """A scorecard's rows, as in `scorecard.csv`."""
+        return card_table(self)
+
+    def weight_table(self) -> pd.DataFrame:
+        """Each tree's weight, size and inputs. Trees are numbered from 1."""
+        return weight_table(self)
+
+    def draw_tree(self, number: int | None = None) -> Any:
+        """A picture that a notebook shows, and that can `save` itself. Default: the heaviest."""
+        return _notebook().tree_picture(self, number)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, atomically."""
         write_contents(self, path)
@@ -120,10 +155,16 @@ class Model(Contents):
             warnings.warn(" ".join(faults), DataWarning, stacklevel=stacklevel)
 
     def __repr__(self) -> str:
-        return (
-            f"<bmaforest model of {self.schema.target.name}: preset {self.origin.preset}, "
-            f"{len(self.forest.trees)} trees on {len(self.inputs_used)} inputs>"
-        )
+        name, preset = self.schema.target.name, self.origin.preset
+        return f"<bmaforest model of {name}: preset {preset}, {size_in_words(self)}>"
+
+    def _repr_html_(self) -> str:
+        return str(_notebook().model_view(self))
+
+
+def _notebook() -> Any:
+    """Found by name, so that loading and scoring import nothing of the report."""
+    return import_module("bmaforest.reporting.notebook")
 
 
 def _typed(classes: tuple[str, ...]) -> np.ndarray:

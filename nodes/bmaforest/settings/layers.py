@@ -29,6 +29,10 @@ def make_settings(*layers: Mapping[str, Any]) -> Settings:
     return validated(Settings, merged)
 
 
+def changed_settings(settings: Settings, changes: Mapping[str, Any]) -> Settings:
+    return make_settings(settings.model_dump(exclude_unset=True), changes)
+
+
 def read_settings(path: Path) -> dict[str, Any]:
     """The values in a TOML file, as a layer for `make_settings`."""
     try:

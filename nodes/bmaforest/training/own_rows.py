@@ -6,7 +6,7 @@ import numpy as np
 
 from bmaforest.arrays import Integers
 from bmaforest.diagram.fit import Fit
-from bmaforest.diagram.scoring import Scoring, corrected, score
+from bmaforest.diagram.scoring import Scoring, corrected, score_forest
 from bmaforest.presets.registry import method_of
 from bmaforest.settings import Settings
 from bmaforest.tables.dataset import Dataset
@@ -48,4 +48,4 @@ def scored(
     fit: Fit, data: Dataset, learned: Integers | None, test: Dataset | None, settings: Settings
 ) -> tuple[Fit, Scoring]:
     fit = on_own_rows(fit, data, learned, settings)
-    return fit, score(fit, data, test, settings)
+    return fit, score_forest(fit, data, test, settings)

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from bmaforest.diagram.fit import Fit
@@ -161,18 +160,6 @@ def _amount_forest(runner: Runner, intake: Intake, settings: Settings) -> Forest
         return None
     task = amount_task(planned, intake.data, intake.frame[~intake.is_test], settings)
     return runner.start("amount model", fit_here, *task).result().forest if task else None
-
-
-def with_decisions(
-    runner: Runner, model: Model, fit: Fit, data: Dataset, frame: pd.DataFrame, settings: Settings
-) -> Model:
-    """`frame` holds the rows of `data`, as they were read."""
-    if (planned := plan_decisions(data, frame, settings)) is None:
-        return model
-    task = amount_task(planned, data, frame, settings)
-    second = runner.start("amount model", fit_here, *task).result().forest if task else None
-    decisions = with_cutoff(planned, model, fit, data, settings)
-    return replace(model, decisions=decisions, amount_forest=second)
 
 
 @contextmanager

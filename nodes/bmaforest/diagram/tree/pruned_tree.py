@@ -44,6 +44,7 @@ class PrunedTree:
 
 
 def grow_pruned_tree(partition: Partition, selection: Selection, settings: Settings) -> PrunedTree:
+    """Grow a tree on the selection's variables, and prune it on the validation rows."""
     training, validation = partition.training, partition.validation
     plan = make_plan(partition, settings)
     rows = np.ones(len(training), dtype=np.bool_)

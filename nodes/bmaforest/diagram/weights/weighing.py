@@ -5,6 +5,7 @@ Departure: the paper finds its base by trial; `base = "auto"` takes the lowest v
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -79,6 +80,25 @@ def weigh_branches(branches: Branches, weighting: OwnWeighting | None = None) ->
         warnings=_warnings(branches, chosen),
         own_code=tuple(box for box, is_own in own_code.items() if is_own),
     )
+
+
+def reweighting(
+    branches: Branches, weighting: str | OwnWeighting | None, base: float | str | None
+) -> dict[str, Any]:
+    """The changes to the settings under which training would give these trees those weights."""
+    if weighting is None and base is None:
+        raise InputError("Give reweight a base, a weighting's name, or a function.")
+    if not (weighting is None or isinstance(weighting, str) or callable(weighting)):
+        raise InputError("Give a base by name, as base=1.01, and weights as a function.")
+    was, name = branches.settings.chosen_weighting, None if callable(weighting) else weighting
+    if base is not None and weighting is None:
+        name = was if was in branches.base_curves else next(iter(branches.base_curves))
+    if base is not None and not str(name).startswith("sbc"):
+        raise InputError("A base belongs to the weightings sbc and sbc-tree. Leave it out.")
+    if name == "rank-oob" and not branches.plan.on_bag:
+        raise InputError(f"The weighting {name} needs {_NEEDS[name]}. Train with that weighting.")
+    grow_on = "bag" if was == "rank-oob" else None
+    return {"weighting": name, "paper": {"base": base, "grow_on": grow_on}}
 
 
 def _criteria(branches: Branches) -> dict[str, Floats]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from bmaforest.arrays import Flags
 from bmaforest.diagram.fit import Fit
-from bmaforest.diagram.partition import Partition, partition
+from bmaforest.diagram.partition import Partition, partition_rows
 from bmaforest.diagram.plan import tree_count
 from bmaforest.diagram.selection import Selection, select_variables
 from bmaforest.diagram.surrogate.network import Search
@@ -58,7 +58,7 @@ class PaperMethod(Method[Branches]):
         networks = partial(surrogate, own=self.surrogate) if self.surrogate else surrogate
         stages = Stages(
             tree_count(settings),
-            partition,
+            partition_rows,
             select,
             grow,
             partial(weigh, own=self.weighting) if self.weighting else weigh,
@@ -111,3 +111,20 @@ def weigh(
 
 
 METHOD = PaperMethod()
+
+
+def with_own_boxes(
+    settings: Settings, weighting: object, surrogate: "OwnSurrogate | None"
+) -> PaperMethod | None:
+    """The method with the user's functions in it, or None if neither is one."""
+    if surrogate is not None and (not callable(surrogate) or hasattr(surrogate, "state_dict")):
+        raise InputError(
+            "surrogate is a function of (inputs, hidden, outputs) that builds a new torch module."
+        )
+    if surrogate is None and not callable(weighting):
+        return None
+    if settings.preset != "paper":
+        raise InputError(
+            f"Your own weighting or surrogate fills a box of preset paper, not {settings.preset}."
+        )
+    return PaperMethod(weighting if callable(weighting) else None, surrogate)

@@ -12,8 +12,8 @@ IN_A_FILE = Room(depth=12, leaves=128)
 _ROOM, _GAP, _LINE, _PADDING = 200, 16, 15, 6
 
 
-def tree_svg(worded: WordedTree) -> Markup:
-    depth = drawn_depth(worded.tree, IN_A_FILE)
+def tree_svg(worded: WordedTree, room: Room = IN_A_FILE) -> Markup:
+    depth = drawn_depth(worded.tree, room)
     root = tree_boxes(worded, depth)
     widest = max(text_width(text) for box in _every(root) for text, _ in _lines(box))
     width = widest + 2 * _PADDING

@@ -56,7 +56,7 @@ class ShownTrees:
 def shown_trees(run: TrainingRun) -> ShownTrees:
     order, trees = heaviest_first(run), []
     for index in order if len(order) <= MAX_TREES_SHOWN else order[:SAMPLE_TREES]:
-        words = worded_tree(run, index)
+        words = worded_tree(run.model, index)
         depth = drawn_depth(words.tree, ON_A_PAGE)
         rules = words.rules() if words.tree.leaf_count <= MAX_RULES_LISTED else []
         trees.append(ShownTree(words, depth, tree_boxes(words, depth), rules))

@@ -7,10 +7,11 @@ from typing import Literal
 
 import numpy as np
 
+from bmaforest.model.contents import Contents
 from bmaforest.model.rules import leaf_rules
 from bmaforest.model.tree import Tree
 from bmaforest.phrases import counted, listed
-from bmaforest.presets.registry import method_of
+from bmaforest.presets.registry import method_named, method_of
 from bmaforest.reporting.pages import formats
 from bmaforest.tables.schema import Schema
 from bmaforest.training.record import TrainingRun
@@ -83,8 +84,8 @@ class WordedTree:
         return 1.0 if self.schema.target.classes else float(np.abs(self.tree.value).max())
 
 
-def worded_tree(run: TrainingRun, index: int) -> WordedTree:
-    forest, schema = run.fit.forest, run.model.schema
+def worded_tree(model: Contents, index: int) -> WordedTree:
+    forest, schema = model.forest, model.schema
     tree, weight, in_log_odds = (
         forest.trees[index],
         forest.weights[index],
@@ -92,7 +93,7 @@ def worded_tree(run: TrainingRun, index: int) -> WordedTree:
     )
     leaves = f"{formats.count(tree.leaf_count)} {'leaf' if tree.leaf_count == 1 else 'leaves'}"
     title = f"Tree {index + 1}: weight {formats.number(weight)}, {leaves}"
-    if method_of(run.settings).trees_add_up:
+    if method_named(model.origin.preset).trees_add_up:
         part = replace(tree, value=weight * tree.value)
         return WordedTree(title, schema, part, "part", in_log_odds)
     return WordedTree(
