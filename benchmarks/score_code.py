@@ -19,9 +19,7 @@ import psycopg
 
 from bmaforest import BMAForestClassifier, InputError
 from bmaforest.datasets import simulate_loans
-from bmaforest.export import onnx_model
-from bmaforest.export.exporters import Request
-from bmaforest.export.sql import to_sql
+from bmaforest.export.exporters import EXPORTERS, Request
 from bmaforest.model.row_blocks import scoring_threads
 
 
@@ -52,7 +50,7 @@ def connect(dialect, rows):
 
 
 def in_sql(model, dialect, rows):
-    sql = to_sql(model, dialect, "loans")
+    sql = EXPORTERS["sql"].load()(model, Request("loans", dialect)).decode()
     with connect(dialect, rows) as connection:
 
         def run(text):
@@ -70,7 +68,7 @@ def in_sql(model, dialect, rows):
 
 
 def in_onnxruntime(model, _, rows):
-    graph, options = onnx_model.export(model, Request("")), onnxruntime.SessionOptions()
+    graph, options = EXPORTERS["onnx"].load()(model, Request("")), onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session, preparing = timed(onnxruntime.InferenceSession, graph, options)
     columns = {

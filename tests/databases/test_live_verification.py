@@ -1,4 +1,4 @@
-from bmaforest.export import live_verification
+from bmaforest.export.sql import verification
 from bmaforest_flows.cli import main
 
 
@@ -10,12 +10,12 @@ def test_the_code_is_proved_where_it_will_run(database, loans, model_file, capsy
     assert "Verified on 300 rows in" in capsys.readouterr().out
     assert len(database.run(out.read_text(encoding="utf-8"))) == 300
 
-    export = live_verification.export
+    export = verification.export
 
     def with_a_wrong_level(model, request):
         return export(model, request).replace(b"'SALES'", b"'SAILS'")
 
-    monkeypatch.setattr(live_verification, "export", with_a_wrong_level)
+    monkeypatch.setattr(verification, "export", with_a_wrong_level)
     assert main([*words, "--verify", database.url]) == 1
     wrong = (loans["job"] == "Sales").sum()
     assert f"differs from the model on {wrong} of 300 rows" in capsys.readouterr().err

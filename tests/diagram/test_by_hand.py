@@ -7,7 +7,7 @@ from sklearn.metrics import log_loss
 
 import bmaforest
 from bmaforest import InputError, diagram
-from bmaforest.export.verification import verify
+from bmaforest.export.sql.verification import verify
 from bmaforest.reporting.artefacts import write_branch_artefacts
 from made_up import TASKS, table
 

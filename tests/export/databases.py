@@ -18,7 +18,7 @@ import sqlglot
 from sqlalchemy import make_url
 from sqlglot import exp
 
-from bmaforest.export.dialects import DIALECTS
+from bmaforest.export.sql.dialects import DIALECTS
 
 TYPES = {"f": "double precision", "M": "timestamp", "i": "bigint", "b": "boolean", "O": "text"}
 TRANSLATED = {

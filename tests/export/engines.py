@@ -1,17 +1,13 @@
 """Runs score code on a DataFrame: in SQL engines, in translation, and in the SAS interpreter."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 
-from bmaforest.errors import DataWarning
-from bmaforest.export.dialects import DIALECTS
 from bmaforest.export.exporters import EXPORTERS, Request
 from bmaforest.export.plan import Plan
-from bmaforest.export.sas import to_sas
-from bmaforest.export.sas_syntax import SAS
-from bmaforest.export.sql import to_sql
+from bmaforest.export.sas.syntax import SAS
+from bmaforest.export.sql.dialects import DIALECTS
+from bmaforest.tables.table import Table
 from export.databases import connect, run_sql
 from export.sas_interpreter import run_sas
 
@@ -25,6 +21,14 @@ def skip_without(language):
     if language in SERVERS:
         with connect(language):
             pass
+
+
+def to_sql(model, dialect, table, reasons=0, ids=()):
+    return EXPORTERS["sql"].load()(model, Request(table, dialect, reasons, ids)).decode()
+
+
+def to_sas(model, table, reasons=0, ids=()):
+    return EXPORTERS["sas"].load()(model, Request(table, reasons=reasons, ids=ids)).decode()
 
 
 def as_sas(frame):
@@ -43,6 +47,7 @@ def as_sas(frame):
 
 def run_export(language, model, frame=None, edit=str, **asked):
     """The result of the code that the command would write, after `edit` has changed it."""
+    asked |= {"sample": Table(asked["sample"])} if "sample" in asked else {}
     request = Request("loans", language, **asked)
     code = edit(EXPORTERS["sas" if language == "sas" else "sql"].load()(model, request).decode())
     if language == "sas":
@@ -54,14 +59,13 @@ def assert_same_scores(language, model, frame, reasons=0):
     rules = SAS if language == "sas" else DIALECTS[language].language
     if language == "sas" or DIALECTS[language].infinity is None:
         frame = frame.replace([np.inf, -np.inf], np.nan)
-    with warnings.catch_warnings(action="ignore", category=DataWarning):
-        expected = model.score(frame, reasons=reasons)
+    expected = model.scorer(Table(frame), reasons).scores
     names = Plan(model, rules, reasons).outputs
-    inputs = (column.name for column in model.schema.inputs)
+    inputs = (column.name for column in model.schema.raw_columns)
     known = list(dict.fromkeys([*inputs, *model.schema.ids, *model.columns_needed]))
     table = frame[known].set_axis(rules.names.fit(known), axis=1)
     if language == "sas":
-        for position, column in enumerate(model.schema.inputs):
+        for position, column in enumerate(model.schema.raw_columns):
             if column.storage == "time":
                 clocks = table.iloc[:, position].str.replace(r"^(\d+:\d+)$", r"\1:00", regex=True)
                 table.isetitem(position, pd.to_timedelta(clocks).dt.total_seconds())

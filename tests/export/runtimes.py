@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import warnings
 from functools import cache
 from pathlib import Path
 
@@ -15,9 +14,10 @@ import pytest
 from jpmml_evaluator.py4j import Py4JBackend
 from py4j.java_gateway import JavaGateway
 
-from bmaforest.errors import DataWarning
-from bmaforest.export import onnx_model, pmml
 from bmaforest.export.exporters import Request
+from bmaforest.export.onnx import model as onnx_model
+from bmaforest.export.pmml import document as pmml
+from bmaforest.tables.table import Table
 
 FORMATS = ("onnx", pytest.param("pmml", marks=pytest.mark.slow))
 
@@ -90,8 +90,7 @@ def run(to, model, frame, reasons=0):
 
 
 def own_scores(model, frame, reasons=0):
-    with warnings.catch_warnings(action="ignore", category=DataWarning):
-        scores = model.score(frame, reasons=reasons)
+    scores = model.scorer(Table(frame), reasons).scores
     left_out = [name for name in scores if name.startswith(("L95_", "U95_"))]
     return scores.drop(columns=[*left_out, *model.schema.ids], errors="ignore")
 

@@ -134,7 +134,12 @@ def by_informat(text, informat):
 
 
 FUNCTIONS = {
-    "coalesce": lambda first, second: second if first is MISSING else first,
+    "coalesce": lambda *numbers: next((it for it in numbers if it is not MISSING), MISSING),
+    "coalescec": of_text(lambda *texts: next((it for it in texts if not is_missing(it)), b" ")),
+    "substrn": lambda text, start, length: text[int(start) - 1 :][: int(length)],
+    "log": lambda number: calculate(math.log, number),
+    "sqrt": lambda number: calculate(math.sqrt, number),
+    "tanh": lambda number: calculate(math.tanh, number),
     "upcase": of_text(bytes.upper),
     "cats": of_text(lambda *texts: b"".join(text.strip(b" ") for text in texts)),
     "prxmatch": of_text(lambda pattern, text: float(bool(re.search(pattern[1:-1], text)))),
@@ -387,11 +392,14 @@ class DataStep:
 
         return self.joined(conjunction, {"or": lambda a, b: float(bool(a or b))})
 
+    def concatenation(self):
+        return self.joined(lambda: self.arithmetic("+-"), {"||": operator.add})
+
     def comparison(self):
-        left = self.joined(lambda: self.arithmetic("+-"), {"||": operator.add})
+        left = self.concatenation()
         for sign in COMPARISONS:
             if self.accept(sign):
-                right = self.arithmetic("+-")
+                right = self.concatenation()
                 return lambda sign=sign: compare(sign, left(), right())
         if (negated := self.accept("not", "in")) or self.accept("in"):
             items = self.listed(self.take)

@@ -8,12 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cards
-from bmaforest.export.sas import to_sas
-from bmaforest.export.sql import to_sql
 from bmaforest.model.card import Scaling
 from bmaforest.model.card_forest import card_forest
 from export.databases import TRANSLATED, run_sql
-from export.engines import LANGUAGES, assert_same_scores, skip_without
+from export.engines import LANGUAGES, assert_same_scores, skip_without, to_sas, to_sql
 from export.generated import assembled, hard_rows, reason_tables
 
 
@@ -61,4 +59,6 @@ def test_the_code_reads_like_the_card():
     for code in (sql, sas):
         assert "Tree" not in code
         labels = [row.label for one in cards.CARD.characteristics for row in one.attributes]
-        assert all(label in code for label in labels)
+        spelt = [label.replace("≤", "<=") for label in labels] if code is sas else labels
+        assert all(label in code for label in spelt)
+    assert sas.isascii()

@@ -8,11 +8,10 @@ import psycopg
 import pymysql
 import pytest
 
-from bmaforest.export.dialects import DIALECTS
-from bmaforest.export.sql import to_sql
+from bmaforest.export.sql.dialects import DIALECTS
 from bmaforest.tables.schema import Input
 from export.databases import connect, fetch
-from export.engines import SERVERS
+from export.engines import SERVERS, to_sql
 from export.generated import HIGH, LOW, MISSING, number, three_way
 
 ENGINE_ERRORS = (sqlite3.Error, duckdb.Error, psycopg.Error, pymysql.Error)

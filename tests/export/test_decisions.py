@@ -5,16 +5,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bmaforest.export import sql_trees
-from bmaforest.export.sas import to_sas
-from bmaforest.export.sql import to_sql
-from bmaforest.export.verification import verify
+from bmaforest.export.sql import trees as sql_trees
+from bmaforest.export.sql.verification import verify
 from bmaforest.model.decisions import Amount, Decisions, Payoff, Payoffs
 from bmaforest.model.forest import Forest
 from bmaforest.model.link import Link
 from bmaforest.tables.schema import Schema, Target
 from export.databases import TRANSLATED, run_sql
-from export.engines import LANGUAGES, as_sas, assert_same_scores
+from export.engines import LANGUAGES, as_sas, assert_same_scores, to_sas, to_sql
 from export.generated import assembled, hard_rows, number, three_way, tree_of
 from export.sas_interpreter import run_sas
 from made_up import donors, trained

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bmaforest.export import verification
+from bmaforest.export.sql import verification
 from bmaforest.tables.schema import Input
 from bmaforest_flows.cli import main
 from export.generated import number, regression_of, tree_of

@@ -5,8 +5,8 @@ from typing import get_type_hints
 import pytest
 
 from bmaforest.export import exporters
-from bmaforest.export.dialects import DIALECTS
 from bmaforest.export.exporters import DIALECT_NAMES, EXPORTERS, Exporter, Request
+from bmaforest.export.sql.dialects import DIALECTS
 from bmaforest.model.contents import Contents
 from bmaforest_flows.cli import main
 from export.generated import number, regression_of, tree_of

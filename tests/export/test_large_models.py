@@ -7,14 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bmaforest.errors import InputError
-from bmaforest.export import sql_trees
-from bmaforest.export.sas import to_sas
-from bmaforest.export.sql import to_sql
-from bmaforest.export.verification import verify
+from bmaforest.export.sql import trees as sql_trees
+from bmaforest.export.sql.verification import verify
 from bmaforest.model.link import Link
 from bmaforest.tables.schema import Input, Schema, Target
 from export.databases import connect
-from export.engines import LANGUAGES, SERVERS, assert_same_scores
+from export.engines import LANGUAGES, SERVERS, assert_same_scores, to_sas, to_sql
 from export.generated import full_tree, grown, hard_rows, models, number, regression_of, tree_of
 
 

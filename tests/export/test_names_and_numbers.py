@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from bmaforest.errors import InputError
 from bmaforest.export.literals import exact_arithmetic
-from bmaforest.export.names import NameRules, one_line, stems
+from bmaforest.export.names import NameRules, one_line
 from bmaforest.export.plan import table_parts
+from bmaforest.scoring.program import stems
 
 
 @settings(max_examples=1500)

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from bmaforest import load, read_table
 from bmaforest.errors import InputError
-from bmaforest.export import onnx_model, pmml
+from bmaforest.export.onnx import model as onnx_model
+from bmaforest.export.pmml import document as pmml
 from bmaforest.model.decisions import Decisions
 from bmaforest.model.forest import Forest
 from bmaforest.model.link import Link

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 
 from bmaforest.errors import InputError
-from bmaforest.export.sas import to_sas
+from export.engines import to_sas
 from export.generated import models, number, regression_of, tree_of
 from export.sas_interpreter import SasError, run_sas
 

@@ -7,8 +7,8 @@ import pyreadstat
 import pytest
 
 from bmaforest import read_table
-from bmaforest.export.sas import to_sas
 from bmaforest.tables.schema import Input
+from export.engines import to_sas
 from export.generated import HIGH, LOW, MISSING, number, three_way
 from export.sas_interpreter import Aborted, Formatted, Session, run_sas
 from made_up import table, trained

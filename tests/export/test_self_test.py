@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,11 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bmaforest.errors import InputError
-from bmaforest.export.dialects import SQLITE
 from bmaforest.export.plan import Plan
 from bmaforest.export.self_test import self_test
+from bmaforest.export.sql.dialects import SQLITE
 from bmaforest.tables.encoder import encode
 from bmaforest.tables.schema import Input
+from bmaforest.tables.table import Table
 from export.databases import TRANSLATED
 from export.engines import LANGUAGES, run_export, skip_without
 from export.generated import full_tree, hard_rows, models, number, regression_of, three_way, tree_of
@@ -60,7 +63,7 @@ def test_a_threshold_that_is_one_bit_low_is_caught(language):
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_a_wrong_letter_is_caught(language):
     def edit(code):
-        return code.replace("THEN 'U'", "THEN 'u'").replace("warn_u = 'U'", "warn_u = 'u'")
+        return re.sub(r"(THEN (_utf8mb4)?|_part_\d+ = )'U'", r"\1'u'", code)
 
     found = run_export(language, MODEL, edit=edit, sample=SAMPLE)
     assert found[["TEST_ROW", "TEST_DIFFERS_IN"]].to_numpy().tolist() == [
@@ -100,9 +103,9 @@ def test_sas_rows_have_the_types_of_training(column, cell):
 def test_rows_reach_every_leaf_and_are_limited_in_number():
     sample = pd.DataFrame({"x": np.zeros(1000)})
     small, large = (regression_of([number()], [full_tree(depth)]) for depth in (6, 10))
-    rows = self_test(Plan(small, SQLITE.language, 0), sample).rows
+    rows = self_test(Plan(small, SQLITE.language, 0), Table(sample)).rows
     assert len(np.unique(small.forest.leaves(encode(small.schema, rows).x))) == 2**6
-    test = self_test(Plan(large, SQLITE.language, 0), sample)
+    test = self_test(Plan(large, SQLITE.language, 0), Table(sample))
     assert len(test.rows) == 100 + 1 + 2 * 500
     assert "500 of the model's 1,023 splits" in test.notes[-1]
     assert run_export("sqlite", large, sample=sample).empty

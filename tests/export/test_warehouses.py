@@ -10,11 +10,10 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from bmaforest.errors import InputError
-from bmaforest.export.dialects import DIALECTS
-from bmaforest.export.sql import to_sql
+from bmaforest.export.sql.dialects import DIALECTS
 from bmaforest.tables.schema import Input
 from export.databases import TRANSLATED, in_spark, spark
-from export.engines import assert_same_scores
+from export.engines import assert_same_scores, to_sql
 from export.generated import full_tree, hard_rows, models, number, regression_of, three_way
 
 

@@ -13,7 +13,7 @@ import pytest
 from bmaforest import BMAForestClassifier, InputError, load
 from bmaforest.diagram.fit import Fit
 from bmaforest.diagram.wiring import Stages, wire
-from bmaforest.export.verification import verify
+from bmaforest.export.sql.verification import verify
 from bmaforest.model.forest import Forest
 from bmaforest.model.link import Link
 from bmaforest.monitoring.periods import monitor

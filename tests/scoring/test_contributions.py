@@ -1,17 +1,18 @@
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 
-from bmaforest.model.contents import Contents
 from bmaforest.model.forest import Forest
 from bmaforest.model.link import Link
-from bmaforest.scoring import reasons
 from bmaforest.scoring.contributions import contributions, starting_value
-from bmaforest.tables.encoder import encode
+from bmaforest.scoring.score_table import evaluated, given_values
+from bmaforest.scoring.stages import program_of
+from bmaforest.tables.encoder import Encoded, encode
 from bmaforest.tables.schema import Input, Schema, Target
-from export.generated import hard_rows, models, tree_of
+from export.generated import assembled, hard_rows, models, tree_of
 
 NAN = np.nan
 
@@ -27,9 +28,13 @@ def forest_of(trees, weights):
 
 def top_reasons(forest, schema, x, count):
     """With the inputs' positions in place of the reasons'."""
-    model = Contents(schema, forest, None)
-    positions, amounts = reasons.top_reasons(model, x, count)
-    return np.append(model.inputs_used, -1)[positions], amounts
+    program, nowhere = program_of(assembled(schema, forest), count), np.zeros(len(x), dtype=bool)
+    given = given_values(program, None, Encoded(x, nowhere, nowhere, {}, {}))
+    names = [name for name in program.outputs if name.startswith("REASON")]
+    found = pd.DataFrame(evaluated(program, given, len(x), names))
+    places = {schema.inputs[at].name: at for at in program.given.units}
+    positions = found.iloc[:, ::2].map(lambda name: places.get(name, -1))
+    return positions.to_numpy(), found.iloc[:, 1::2].to_numpy()
 
 
 def test_contributions_follow_a_calculation_by_hand():
@@ -81,6 +86,7 @@ def test_reasons_need_no_room_for_unused_inputs():
     forest = forest_of([tree_of([99_999, -1, -1], [0, -1, 1])], [1.0])
     x = np.ones((100, len(schema.features)))
     forest.leaves(x)
+    assert schema.indicators == {}
     tracemalloc.start()
     positions, _ = top_reasons(forest, schema, x, 1)
     _, peak = tracemalloc.get_traced_memory()

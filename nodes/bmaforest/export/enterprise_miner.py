@@ -4,20 +4,21 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
+from bmaforest.export.lowering import recoded
 from bmaforest.export.names import NameRules
+from bmaforest.expressions import Expression, Texts, call, column, constant, missing
 from bmaforest.model.contents import Contents
 from bmaforest.scoring import columns
+from bmaforest.scoring.program import Program
 from bmaforest.tables.cells.numerals import loses_digits, parse_number
 from bmaforest.tables.encoder import Encoded
 from bmaforest.tables.schema import Target
 
 PROBABILITY = "EM_PROBABILITY"
 PREDICTION = "EM_PREDICTION"
-# Each has its own place in `_WARN_`, which has four.
-LETTERS = (columns.NEW_MISSING, columns.UNSEEN_LEVEL)
-_WARNING_WIDTH = 4
+# M for a missing value has the first place, and U for an unseen level the second.
+WARNING = column("warn_em", "text")
 NAMES = NameRules(32, legal=lambda name: re.sub(r"\W", "_", name, flags=re.ASCII))
 _CLASS_WIDTH = 32
 
@@ -37,35 +38,41 @@ def unnormalised(target: Target) -> Sequence[str | float]:
     return numbers if len(numbers) == len(target.classes) else target.classes
 
 
-def added_columns(target: Target) -> dict[str, Sequence[str] | None]:
-    """As in `Plan.scores`."""
-    added: dict[str, Sequence[str] | None] = {columns.WARNING: [" " * _WARNING_WIDTH]}
-    if not target.classes:
-        return added | {PREDICTION: None}
-    are_texts = isinstance(unnormalised(target)[0], str)
-    return added | {
-        unnormalised_column(target): target.classes if are_texts else None,
-        PROBABILITY: None,
-    }
+def add_columns(program: Program) -> None:
+    """A last stage, which respells the classes and adds the columns that we do not have."""
+    target = program.model.schema.target
+    steps = {step.name: step.expression for step in program.steps}
 
+    def respelt(name: str, classes: Sequence[str | float]) -> Expression:
+        new = {constant(old): constant(it) for old, it in zip(target.classes, classes, strict=True)}
+        otherwise = missing(constant(classes[0]).type)
+        return recoded(program.outputs[name], lambda it: new.get(it, otherwise), steps)
 
-def converted(model: Contents, scores: pd.DataFrame, encoded: Encoded) -> pd.DataFrame:
-    """What the code should give for rows that `score` gave these scores, under `score`'s names."""
-    target, scores = model.schema.target, scores.copy()
-    predictions = scores[columns.prediction_columns(target)]
-    scores[PROBABILITY if target.classes else PREDICTION] = predictions.max(axis=1)
+    program.stage("enterprise_miner", "Enterprise Miner's own columns.", is_safe=True)
+    added = {PREDICTION: program.predictions[0]}
     if target.classes:
-        held = dict(zip(target.classes, unnormalised(target), strict=True))
-        scores[unnormalised_column(target)] = scores[columns.CLASSIFICATION].map(held)
-        classes = [columns.class_column(target), columns.CLASSIFICATION]
-        for name in [*classes, *(columns.decision_columns(target) if model.decisions else ())]:
-            scores[name] = scores[name].map(normalised)
-    flags = zip(_has_missing(model, encoded), encoded.unseen, strict=True)
-    scores[columns.WARNING] = [
-        "".join(letter if up else " " for letter, up in zip(LETTERS, row, strict=True)).rstrip()
-        for row in flags
-    ]
-    return scores
+        added = {
+            unnormalised_column(target): respelt(columns.CLASSIFICATION, unnormalised(target)),
+            PROBABILITY: call("greatest", *program.predictions),
+        }
+        for name in (
+            columns.class_column(target),
+            columns.CLASSIFICATION,
+            *columns.decision_columns(target),
+        ):
+            if name in program.outputs:
+                program.output(name, respelt(name, list(map(normalised, target.classes))))
+    names = list(program.outputs)
+    later = names[names.index(columns.WARNING) + 1 :]
+    for name, value in {columns.WARNING: WARNING, **added}.items():
+        program.output(name, value)
+    for name in later:
+        program.outputs[name] = program.outputs.pop(name)
+
+
+def warnings(model: Contents, encoded: Encoded) -> Texts:
+    """What `WARNING` holds for these rows."""
+    return Texts(2 * _has_missing(model, encoded) + encoded.unseen, ("", " U", "M", "MU"))
 
 
 def _has_missing(model: Contents, encoded: Encoded) -> np.ndarray:

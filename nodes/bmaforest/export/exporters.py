@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Literal
 from bmaforest.errors import missing_extra
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from bmaforest.model.contents import Contents
+    from bmaforest.tables.table import Table
 
 Naming = Literal["bmaforest", "enterprise-miner"]
 
@@ -28,7 +27,7 @@ class Request:
     reasons: int = 0
     ids: Sequence[str] = ()
     names: Naming = "bmaforest"
-    sample: "pd.DataFrame | None" = None
+    sample: "Table | None" = None
 
 
 @dataclass(frozen=True)
@@ -56,8 +55,8 @@ DIALECT_NAMES = (
 )
 _OF_CODE = ("table", "id", "self_test", "names")
 EXPORTERS = {
-    "sql": Exporter("sql", "one SELECT", flags=(*_OF_CODE, "dialect", "verify")),
-    "sas": Exporter("sas", "one DATA step", flags=_OF_CODE),
-    "onnx": Exporter("onnx_model", "an ONNX graph", extra="onnx", is_binary=True),
-    "pmml": Exporter("pmml", "a PMML 4.4 document"),
+    "sql": Exporter("sql.select", "one SELECT", flags=(*_OF_CODE, "dialect", "verify")),
+    "sas": Exporter("sas.data_step", "one DATA step", flags=_OF_CODE),
+    "onnx": Exporter("onnx.model", "an ONNX graph", extra="onnx", is_binary=True),
+    "pmml": Exporter("pmml.document", "a PMML 4.4 document"),
 }

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from bmaforest.export.names import one_line
 from bmaforest.export.plan import Plan
 from bmaforest.phrases import counted
-from bmaforest.tables.schema import Input, number_text
+from bmaforest.tables.schema import Input
 
 
 def header(plan: Plan, stored: Callable[[Input], str] | None = None) -> list[str]:
@@ -16,7 +16,7 @@ def header(plan: Plan, stored: Callable[[Input], str] | None = None) -> list[str
         "A threshold may be spelt as a quotient, which is exact even where a decimal would be",
         "parsed a bit off. Infinities and unseen levels go where missing values go.",
     ]
-    if not model.card:
+    if plan.trees:
         lines.append("Leaf values include their tree's weight.")
     if model.posterior is not None:
         lines.append("The intervals that `bmaforest score` adds are not computed here.")
@@ -30,17 +30,19 @@ def description(plan: Plan, stored: Callable[[Input], str] | None = None) -> lis
     model, origin, target = plan.model, plan.model.origin, plan.model.schema.target
     goal = f"event {target.classes[-1]}" if target.classes else "regression"
     needs = [(name, in_table, "ID, any type") for name, in_table in plan.ids.items()]
-    needs += dict.fromkeys((e.column.name, e.name, _kind(e.column, stored)) for e in plan.readings)
+    needs += dict.fromkeys((e.column.name, e.name, _kind(e.column, stored)) for e in plan.cells)
     width = min(max((len(in_table) for _, in_table, _ in needs), default=0), 32)
     form = f"Forest       preset {origin.preset}, weighting {origin.weighting}, "
     form += f"{len(model.forest.trees)} trees"
     if model.card:
         form = f"Scorecard    {counted(len(model.card.characteristics), 'characteristic')}"
+    elif model.schema.derived.formula:
+        form = f"Formula      {counted(len(model.schema.derived.steps), 'step')}"
     lines = [
         f"Score code for {plan.language.title}, from a bmaforest {origin.version} model.",
         "",
         f"Target       {target.name} ({goal})",
-        f"{form}, trained on {origin.rows:,} rows",
+        f"{form}, trained on {origin.rows:,} rows" if origin.rows else form,
         f"Fingerprint  {model.fingerprint}",
         f"Data digest  {origin.data_digest}",
         f"MLflow run   {origin.mlflow_run_id or 'none'}",
@@ -59,7 +61,7 @@ def _kind(column: Input, stored: Callable[[Input], str] | None) -> str:
     if column.levels:
         kind += f", {len(column.levels) + len(column.pooled)} known levels"
     if column.special_codes:
-        kind += f", special codes {' '.join(map(number_text, column.special_codes))}"
+        kind += f", special codes {' '.join(map(column.code_text, column.special_codes))}"
     return kind
 
 

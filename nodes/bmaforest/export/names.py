@@ -1,15 +1,11 @@
 """Users' names, fitted to languages that limit their length or ignore their case."""
 
-import re
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from bmaforest.phrases import printable
 from bmaforest.tables.schema import level_key
-
-_STEM_BYTES = 20
 
 
 @dataclass(frozen=True)
@@ -49,13 +45,6 @@ class NameRules:
         return [fitted[position] for position in range(len(wanted))]
 
 
-def stems(names: Iterable[str]) -> list[str]:
-    """Short, distinct, lower-case ASCII likenesses, from which working names are made."""
-    plain = (unicodedata.normalize("NFKD", name).encode("ascii", "ignore") for name in names)
-    words = (re.findall("[a-z0-9]+", name.decode().lower()) for name in plain)
-    return NameRules(_STEM_BYTES).fit("_".join(parts) or "input" for parts in words)
-
-
 def unused_prefix(start: str, names: Iterable[str]) -> str:
     """`start` and an underscore, with a number between them if some name begins that way."""
     folded = [name.lower() for name in names]
@@ -73,6 +62,10 @@ def one_line(text: str) -> str:
     """
     safe = printable(text).replace("*/", "* /").replace("/*", "/ *").replace("${", "$ {")
     return f"{safe}." if safe.rstrip().endswith(("\\", ";")) else safe
+
+
+def comment_text(text: str, width: int = 200) -> str:
+    return one_line(text if len(text) <= width else f"{text[: width - 3]}...")
 
 
 def _shortened(name: str, max_bytes: int, keep_ends: bool) -> str:

@@ -1,104 +1,25 @@
 """What score code reads, computes and writes, whatever its language."""
 
 import csv
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from bmaforest.errors import InputError
 from bmaforest.export import enterprise_miner
 from bmaforest.export.cases import Branching, Outcome, inputs_below
+from bmaforest.export.encoding import Cell, Encoding
 from bmaforest.export.exporters import Naming
-from bmaforest.export.names import NameRules, one_line, stems
-from bmaforest.export.spellings import band_spellings
-from bmaforest.model.baseline import Limits
+from bmaforest.export.language import Language
+from bmaforest.export.lowering import Lowering
+from bmaforest.export.names import one_line, unused_prefix
+from bmaforest.expressions import Expression, Step, needed_steps
 from bmaforest.model.contents import Contents
-from bmaforest.model.reason_table import InputReasons
+from bmaforest.model.forest import Forest
 from bmaforest.model.tree import Tree
-from bmaforest.scoring import columns
 from bmaforest.scoring.contributions import moves
-from bmaforest.scoring.feed_checks import limits_in_use
-from bmaforest.scoring.reasons import units_per_one
-from bmaforest.scoring.score_table import MAX_REASONS
+from bmaforest.scoring.program import Stage
+from bmaforest.scoring.stages import program_of
 from bmaforest.tables.names import quoted
-from bmaforest.tables.schema import Input
-
-AMOUNT_SUM = "amount_trees"
-_EXPECTED = {"number": "numbers", "date": "dates like 2024-01-31", "time": "times like 14:30:00"}
-_LABELS = NameRules(max_bytes=30, identity=str)
-_LABEL_SIGNS = str.maketrans("[]\\", "()/")
-
-
-@dataclass(frozen=True)
-class Language:
-    """`max_leaves` counts a leaf each time that the code spells it out.
-
-    was_run: whether our tests run the code in the real thing.
-    """
-
-    title: str
-    max_leaves: int
-    names: NameRules
-    was_run: bool = True
-
-
-@dataclass(frozen=True)
-class Bands:
-    """stem: of the feature. keys: the levels in each band. otherwise: any other value's band."""
-
-    stem: str
-    keys: dict[int, list[str]]
-    otherwise: int
-
-
-@dataclass(frozen=True)
-class Reading:
-    """An input that the code needs.
-
-    name: its column in the table. stem: its part in working names.
-    labels: what stands for each code in the trees. Brackets keep one from lying within another.
-    indicators: the special codes that trees split on, by the stem of their feature.
-    limits: what tells a broken feed, in a model that knows it.
-    bands: if trees split on its level's band.
-    """
-
-    column: Input
-    name: str
-    stem: str
-    labels: tuple[str, ...]
-    indicators: dict[str, float]
-    limits: Limits | None = None
-    bands: Bands | None = None
-
-    @property
-    def units(self) -> str:
-        """The working name of its contribution."""
-        return f"units_{self.stem}"
-
-    @property
-    def bounds(self) -> list[tuple[str, float]]:
-        """The comparisons of which one holds for a value far outside the training range."""
-        ends = (("<", self.limits.low), (">", self.limits.high)) if self.limits else ()
-        return [(sign, end) for sign, end in ends if end is not None and math.isfinite(end)]
-
-    @property
-    def warns_if_missing(self) -> bool:
-        return self.limits is not None and self.limits.never_missing
-
-    @property
-    def complaint(self) -> str:
-        """What the code says as it stops, before the cell that it could not read."""
-        return f"{one_line(self.name)} should hold {_EXPECTED[self.column.storage]}, not "
-
-    @property
-    def special_code(self) -> str:
-        """The working name of the special code that it holds, which is otherwise missing."""
-        return f"code_{self.stem}"
-
-    @property
-    def reason(self) -> str:
-        """The working name of its reason's number, where that depends on its bin."""
-        return f"why_{self.stem}"
 
 
 @dataclass(frozen=True)
@@ -112,14 +33,14 @@ class Term:
 
 
 class Plan:
-    """A model that fits a language, with every name settled.
+    """A model's program in a language's own terms, with every name settled.
 
-    inputs: by position in the schema. stems: by feature. ids: each ID's column in the table.
-    amounts: the columns that profit depends on, by position in `Decisions.amounts`.
-    trees: the forest's, and then those that predict an amount.
-    sums: the working name of the trees' sum for each output.
-    scores: the columns that the code computes, each with the texts it can hold; None for numbers.
-    outputs: the name in this language of each column of `Model.score`, in order.
+    The code reads `cells`, works out the stages `before`, adds the `trees` into `sums`, and works
+    out the stages `after`. Only what some score needs is in any of them.
+
+    scores: the column that holds each score. ids: each ID's column in the table.
+    outputs: the name in this language of each ID and score, in order.
+    labels: by input, what its feature holds in place of each level's code.
     """
 
     def __init__(
@@ -133,209 +54,138 @@ class Plan:
         own_ids: bool = True,
     ) -> None:
         """`ids` are passed through, beside the model's own if `own_ids`."""
-        if not 0 <= reasons <= MAX_REASONS:
-            raise InputError(f"Score code gives 0 to {MAX_REASONS} reasons, not {reasons}.")
-        check_size(model, language, reasons)
         self.model = model
         self.language = language
         self.reasons = reasons
         self.names: Naming = names
-        self.as_enterprise_miner = names == "enterprise-miner"
-        self.sums = [f"trees_{output + 1}" for output in range(model.schema.target.width)]
-        self.trees = [*model.forest.trees, *_amount_trees(model)]
-        self.leaves = sum(tree.leaf_count for tree in self.trees)
+        check_size(model, language, reasons)
+        self.program = program = program_of(model, reasons)
+        if names == "enterprise-miner":
+            enterprise_miner.add_columns(program)
+        given = program.given
+        self.scores = {
+            name: value for name, value in program.outputs.items() if value not in given.interval
+        }
+        self.features = {at: feature.name for at, feature in given.features.items()}
 
-        schema = model.schema
+        encoding = Encoding(model, labelled="labels" not in language.lacks)
+        self.labels = encoding.labels
+        self.labelled = encoding.labelled
+        of_trees = [*([] if model.schema.derived.formula else given.sums), given.amount_sum]
+        of_trees += given.units.values()
+        self.lowering = Lowering(language, (it.name for it in of_trees))
+        before = list(map(self.lowering.stage, encoding.program.stages))
+        after = [self.lowering.stage(self._with_labels(stage)) for stage in program.stages]
+        self.after, needed = _pruned(after, [it.name for it in self.scores.values()])
+        # Trees add to all of a forest's sums, even if a class's calibration ignores its own.
+        is_walked = any(it.name in needed for it in of_trees if it != given.amount_sum)
+        sums = {*needed, *(it.name for it in given.sums if is_walked)}
+        self.sums = [it.name for it in of_trees if it.name in sums]
+        forests = [model.forest] * is_walked + [model.amount_forest] * (
+            given.amount_sum.name in sums
+        )
+        self._forests = [(it, at) for it in forests if it for at in range(len(it.trees))]
+        self.trees: list[Tree] = [forest.trees[at] for forest, at in self._forests]
+        self.leaves = sum(tree.leaf_count for tree in self.trees)
+        self.split_on = sorted({at for tree in self.trees for at in tree.features_used().tolist()})
+        # PMML's own Scorecard reads every feature of a card.
+        kept = [self.features[at] for at in (*self.split_on, *model.inputs_used.tolist())]
+        self.before, needed = _pruned(before, [*needed, *kept])
+        self._name([it for it in encoding.cells if it.result.name in needed], ids, own_ids)
+
+    def _with_labels(self, stage: Stage) -> Stage:
+        steps = [replace(it, expression=self.labelled(it.expression)) for it in stage.steps]
+        return replace(stage, steps=steps)
+
+    def _name(self, cells: list[Cell], ids: Sequence[str], own_ids: bool) -> None:
+        schema, rules = self.model.schema, self.language.names
         ids = list(dict.fromkeys([*(schema.ids if own_ids else ()), *ids]))
         # Unused inputs count: where two names clash, the table holds the first under its own.
-        trained_on = (column.name for column in schema.inputs)
-        known = list(dict.fromkeys([*trained_on, *ids, *model.columns_needed]))
-        in_table = dict(zip(known, language.names.fit(known), strict=True))
-        written = _amount_trees(model) if model.card else self.trees
-        split_on = (feature for tree in written for feature in tree.features_used().tolist())
-        features = sorted({*model.inputs_needed.tolist(), *split_on})
-        amounts = _amount_columns(model)
-        likenesses = stems(
-            [*(schema.features[at].name for at in features), *(c.name for c in amounts.values())]
-        )
-        self.stems = dict(zip(features, likenesses, strict=False))
-        self.amounts = {
-            at: Reading(column, in_table[column.name], stem, (), {})
-            for (at, column), stem in zip(amounts.items(), likenesses[len(features) :], strict=True)
-        }
-        limits = limits_in_use(model)
-        if self.as_enterprise_miner:
-            # Its warning is of any missing value, and of no range.
-            limits = dict.fromkeys(model.inputs_needed.tolist(), Limits(never_missing=True))
-        self.inputs = {
-            source: self._reading(source, in_table[schema.inputs[source].name], limits.get(source))
-            for source in model.inputs_needed.tolist()
-        }
-        self.scores = scores = self._score_columns()
-        if clashing := set(scores).intersection(ids):
+        trained_on = (column.name for column in schema.raw_columns)
+        known = list(dict.fromkeys([*trained_on, *ids, *(cell.name for cell in cells)]))
+        in_table = dict(zip(known, rules.fit(known), strict=True))
+        self.cells = [replace(cell, name=in_table[cell.name]) for cell in cells]
+        if clashing := set(self.scores).intersection(ids):
             raise InputError(
                 f"The ID column {quoted(min(clashing))} has the name of a score. Use another."
             )
-        wanted = list(scores)
-        if self.as_enterprise_miner:
+        wanted = list(self.scores)
+        if self.names == "enterprise-miner":
             wanted = enterprise_miner.NAMES.fit(wanted, keep_ends=True)
-        fitted = language.names.fit([*wanted, *ids], keep_ends=True)
-        named = dict(zip([*scores, *ids], fitted, strict=True))
+        fitted = rules.fit([*wanted, *ids], keep_ends=True)
+        named = dict(zip([*self.scores, *ids], fitted, strict=True))
         self.ids = {name: in_table[name] for name in ids}
-        self.outputs = {name: named[name] for name in (*ids, *scores)}
+        self.outputs = {name: named[name] for name in (*ids, *self.scores)}
 
     @property
-    def units_per_one(self) -> float:
-        return units_per_one(self.model)
+    def steps(self) -> list[Step]:
+        return [step for stage in (*self.before, *self.after) for step in stage.steps]
 
-    @property
-    def readings(self) -> list[Reading]:
-        return [*self.inputs.values(), *self.amounts.values()]
+    def kind(self, score: str) -> str:
+        """A score holds "number", "whole" or "text"."""
+        is_text = self.scores[score].type == "text"
+        return "whole" if score in self.program.whole else "text" if is_text else "number"
 
-    @property
-    def units(self) -> list[str]:
-        """The working names of the inputs' contributions, if reasons are asked for."""
-        used = self.model.inputs_used.tolist() if self.reasons else ()
-        return [self.inputs[source].units for source in used]
+    def is_present(self, value: Expression) -> bool:
+        return self.lowering.is_present(value)
 
-    @property
-    def classes(self) -> Sequence[str]:
-        """As the code spells them."""
-        classes = self.model.schema.target.classes
-        return [*map(enterprise_miner.normalised, classes)] if self.as_enterprise_miner else classes
+    def as_one_namespace(self) -> tuple[dict[str, Cell], str]:
+        """For a format in which inputs, outputs and working names must all differ.
 
-    @property
-    def letters(self) -> list[str]:
-        """Those that `_WARN_` can hold, in their order."""
-        if self.as_enterprise_miner:
-            return list(enterprise_miner.LETTERS)
-        letters = [columns.UNSEEN_LEVEL, columns.INFINITE_VALUE]
-        if any(reading.limits for reading in self.inputs.values()):
-            letters += [columns.OUT_OF_RANGE, columns.NEW_MISSING]
-        return letters
+        Renames the outputs that clash. Gives the inputs, and a prefix for the working names.
+        """
+        inputs: dict[str, Cell] = {}
+        for cell in self.cells:
+            is_number = cell.column.storage == "number"
+            other = inputs.setdefault(cell.name, cell).column.storage == "number"
+            if cell.column.code_words or is_number != other:
+                raise InputError(
+                    f"The model reads {quoted(cell.name)} both as numbers and as text, and in "
+                    f"{self.language.title} a column has one type. Export to SQL or SAS."
+                )
+        # Even a model without a split needs a column, which tells how many rows there are.
+        first = self.model.schema.raw_columns[0]
+        inputs = inputs or {first.name: Cell(first, first.name, "")}
+        # An earlier model's score may be an input of this one, and then keeps its name.
+        fitted = self.language.names.fit([*inputs, *self.outputs.values()])
+        self.outputs = dict(zip(self.outputs, fitted[len(inputs) :], strict=True))
+        return inputs, unused_prefix("m", [*fitted, self.model.schema.target.name])
 
-    @property
-    def features(self) -> set[str]:
-        """The working names of all that trees and bins look at."""
-        codes = (reading.special_code for reading in self.binned)
-        return {*(f"x_{stem}" for stem in self.stems.values()), *codes}
-
-    @property
-    def binned(self) -> list[Reading]:
-        """The inputs whose special codes a bin may ask for."""
-        sources = [given.source for given in self.reasons_by_bin]
-        if self.model.card:
-            sources = self.model.inputs_used.tolist()
-        return [self.inputs[at] for at in sources if self.inputs[at].column.special_codes]
-
-    @property
-    def reasons_by_bin(self) -> list[InputReasons]:
-        return [given for given in self.model.reason_table.inputs if given.by_bin and self.reasons]
-
-    @property
-    def reason_shares(self) -> list[list[tuple[Reading, bool]]]:
-        """For each reason, the inputs that can give it, and whether that depends on their bin."""
-        table = self.model.reason_table
-        shares: list[list[tuple[Reading, bool]]] = [[] for _ in table.reasons]
-        for given in table.inputs:
-            for reason in {given.usual, *(reason for _, reason in given.by_bin)}:
-                shares[reason].append((self.inputs[given.source], bool(given.by_bin)))
-        return shares
+    def forest_of(self, position: int) -> tuple[Forest, int]:
+        """The forest of the tree at this position in `trees`, and the tree's place there."""
+        return self._forests[position]
 
     def terms(self, position: int) -> Iterator[Term]:
         """All that the tree at this position adds."""
-        forest, schema = self.model.forest, self.model.schema
-        if position >= len(forest.trees):
-            yield self._amount_term(position - len(forest.trees))
-            return
-        tree, weight = forest.trees[position], forest.weights[position]
+        (forest, at), schema, given = self._forests[position], self.model.schema, self.program.given
+        tree, weight = forest.trees[at], forest.weights[at]
         branching = Branching(tree, schema)
-        about = f"Tree {position + 1}: weight {weight:.6g}, leaves {tree.leaf_count}"
-        for output, total in enumerate(self.sums):
-            purpose = f", class {schema.target.classes[output]}" if len(self.sums) > 1 else ""
+        if forest is not self.model.forest:
+            outcome = branching.leaf_values(weight * tree.value[:, 0])
+            yield Term(
+                given.amount_sum.name, f"Tree {at + 1} of the predicted amount", False, outcome
+            )
+            return
+        about = f"Tree {at + 1}: weight {weight:.6g}, leaves {tree.leaf_count}"
+        for output, total in enumerate(given.sums):
+            purpose = f", class {schema.target.classes[output]}" if len(given.sums) > 1 else ""
             outcome = branching.leaf_values(weight * tree.value[:, output])
-            yield Term(total, one_line(about + purpose), False, outcome)
-        if self.reasons:
-            start = moves(forest).roots[position]
+            yield Term(total.name, one_line(about + purpose), False, outcome)
+        if self.reasons and not self.model.card:
+            start = moves(forest).roots[at]
             units = moves(forest).units[start : start + len(tree.left)]
             for source, outcome in branching.gathered(units).items():
-                purpose = f", contribution of {self.inputs[source].name}"
-                yield Term(self.inputs[source].units, one_line(about + purpose), True, outcome)
-
-    def _amount_term(self, position: int) -> Term:
-        forest = self.model.amount_forest
-        assert forest is not None
-        tree, weight = forest.trees[position], forest.weights[position]
-        outcome = Branching(tree, self.model.schema).leaf_values(weight * tree.value[:, 0])
-        return Term(AMOUNT_SUM, f"Tree {position + 1} of the predicted amount", False, outcome)
-
-    @property
-    def tree_positions(self) -> range:
-        """Those in `trees` that the code spells out. A card stands for its own."""
-        return range(len(self.model.forest.trees) if self.model.card else 0, len(self.trees))
-
-    @property
-    def tree_sums(self) -> list[str]:
-        """The working names of what those trees add to, apart from `units`."""
-        own = [] if self.model.card else self.sums
-        return [*own, AMOUNT_SUM] if self.model.amount_forest else own
-
-    def _reading(self, source: int, name: str, limits: Limits | None) -> Reading:
-        schema = self.model.schema
-        column = schema.inputs[source]
-        levels = (*column.levels, "rare levels") if column.pooled else column.levels
-        labels = _LABELS.fit(one_line(level).translate(_LABEL_SIGNS) for level in levels)
-        indicators = {
-            stem: code
-            for feature, stem in (self.stems.items() if column.special_codes else ())
-            if schema.features[feature].source == source
-            and (code := schema.features[feature].special_code) is not None
-        }
-        bands = (
-            Bands(self.stems[table.feature], band_spellings(column, table), table.bands[-1])
-            for table in self.model.forest.level_bands
-            if schema.features[table.feature].source == source
-        )
-        bracketed = tuple(map("[{}]".format, labels))
-        stem = self.stems[source]
-        return Reading(column, name, stem, bracketed, indicators, limits, next(bands, None))
-
-    def _score_columns(self) -> dict[str, Sequence[str] | None]:
-        target, card, table = self.model.schema.target, self.model.card, self.model.reason_table
-        scores: dict[str, Sequence[str] | None] = dict.fromkeys(columns.prediction_columns(target))
-        if target.classes:
-            scores[columns.class_column(target)] = self.classes
-            scores[columns.EVENT_PROBABILITY] = None
-            scores[columns.CLASSIFICATION] = self.classes
-        scores[columns.WARNING] = ["".join(self.letters)]
-        if self.as_enterprise_miner:
-            scores |= enterprise_miner.added_columns(target)
-        if card:
-            names = (columns.points_column(one.name) for one in card.characteristics)
-            scores |= dict.fromkeys([columns.POINTS, *names])
-        if decisions := self.model.decisions:
-            scores |= dict.fromkeys(columns.decision_columns(target), self.classes)
-            scores |= dict.fromkeys(columns.profit_columns(target) if decisions.profit else ())
-        for rank in range(1, self.reasons + 1):
-            text, amount = columns.reason_columns(rank)
-            scores |= {text: [reason.text for reason in table.reasons], amount: None}
-            if table.has_codes:
-                scores[columns.reason_code_column(rank)] = [reason.code for reason in table.reasons]
-        return scores
+                purpose = f", contribution of {schema.inputs[source].name}"
+                if given.units[source].name in self.sums:
+                    yield Term(given.units[source].name, one_line(about + purpose), True, outcome)
 
 
-def _amount_trees(model: Contents) -> tuple[Tree, ...]:
-    return model.amount_forest.trees if model.amount_forest else ()
-
-
-def _amount_columns(model: Contents) -> dict[int, Input]:
-    """One that is an input too has that input's type in a SAS data set."""
-    stored = {column.name: column.stored_as for column in model.schema.inputs}
-    return {
-        at: replace(amount.column, stored_as=stored.get(amount.column.name))
-        for at, amount in enumerate(model.decisions.amounts if model.decisions else ())
-        if not amount.is_predicted
-    }
+def _pruned(stages: list[Stage], wanted: list[str]) -> tuple[list[Stage], list[str]]:
+    """The stages without the steps that nothing needs; and the columns that they read."""
+    steps, read = needed_steps([step for stage in stages for step in stage.steps], wanted)
+    kept = {step.name for step in steps}
+    stages = [replace(it, steps=[step for step in it.steps if step.name in kept]) for it in stages]
+    return [stage for stage in stages if stage.steps], read
 
 
 def table_parts(table: str) -> list[str]:

@@ -16,7 +16,8 @@ from bmaforest.model.contents import Contents
 from bmaforest.model.forest import LevelBands
 from bmaforest.model.tree import Tree
 from bmaforest.phrases import counted
-from bmaforest.tables.schema import Input, clock_text, number_text
+from bmaforest.tables.schema import Input, clock_text
+from bmaforest.tables.table import Table
 
 MAX_SAMPLE_ROWS = 100
 MAX_SPLITS = 500
@@ -41,22 +42,22 @@ class SelfTest:
     notes: list[str]
 
 
-def self_test(plan: Plan, sample: pd.DataFrame) -> SelfTest:
-    if sample.empty:
+def self_test(plan: Plan, sample: Table) -> SelfTest:
+    if not len(sample):
         raise InputError("The table for --self-test has no rows.")
     chosen = _spread(len(sample), MAX_SAMPLE_ROWS)
     # Not every engine can hold an infinity.
-    own = typed_table(plan, sample.iloc[chosen]).replace([np.inf, -np.inf], np.nan)
-    splits = [
-        (at, node) for at, tree in enumerate(plan.trees) for node in np.flatnonzero(~tree.is_leaf)
-    ]
+    own = typed_table(plan, sample.take(np.array(chosen))).replace([np.inf, -np.inf], np.nan)
+    forests = filter(None, (plan.model.forest, plan.model.amount_forest))
+    trees = [tree for forest in forests for tree in forest.trees]
+    splits = [(at, node) for at, tree in enumerate(trees) for node in np.flatnonzero(~tree.is_leaf)]
     tried = [splits[at] for at in _spread(len(splits), MAX_SPLITS)]
-    made = [*_odd_cells(plan), *_beside_splits(plan, own, tried)]
+    made = [*_odd_cells(plan), *_beside_splits(plan, trees, tried)]
 
     records = [own.iloc[at].to_dict() for at in range(len(own))]
     records += [records[at % len(own)] | cells for at, (_, cells) in enumerate(made)]
     rows = pd.DataFrame(records, columns=own.columns)
-    scores = expected_scores(plan, rows)
+    scores = expected_scores(plan, Table(rows))
 
     taken = [*plan.outputs, *plan.model.columns_needed]
     test, expected = (unused_prefix(start, taken).upper() for start in ("test", "expected"))
@@ -84,22 +85,23 @@ def _spread(count: int, most: int) -> list[int]:
 
 
 def _odd_cells(plan: Plan) -> Iterator[tuple[str, dict[str, object]]]:
-    for column in (reading.column for reading in plan.readings):
+    for column in (cell.column for cell in plan.cells):
         name = _short(column.name)
         yield f"{name} missing", {column.name: _cell(column, math.nan)}
         for code in column.special_codes:
-            yield f"{name} = {number_text(code)}", {column.name: code}
+            yield f"{name} = {column.code_text(code)}", {column.name: code}
         if column.storage == "text" and column.stored_as in (None, "text"):
             yield f"{name} unseen", {column.name: _UNSEEN}
 
 
 def _beside_splits(
-    plan: Plan, own: pd.DataFrame, splits: list[tuple[int, np.intp]]
+    plan: Plan, trees: list[Tree], splits: list[tuple[int, np.intp]]
 ) -> Iterator[tuple[str, dict[str, object]]]:
     """The cells that lead a row to each split, and then to either side by the narrowest margin."""
     schema = plan.model.schema
+    derived = {step.name for step in schema.derived.steps}
     for position, node in splits:
-        tree = plan.trees[position]
+        tree = trees[position]
         for child in (int(tree.left[node]), int(tree.left[node]) + 1):
             path = _path(tree, child)
             values = {}
@@ -115,6 +117,9 @@ def _beside_splits(
             }
             if len(cells) == len(values):
                 name, cell = next(iter(cells.items()))
+                if name in derived:
+                    continue
+                cells = {name: cell for name, cell in cells.items() if name not in derived}
                 shown = "missing" if cell == "" or cell != cell else f"= {_short(str(cell))}"
                 yield f"tree {position + 1}: {_short(name)} {shown}", cells
 
@@ -176,8 +181,9 @@ def _level_for(
 
 def _cell(column: Input, value: float) -> float | str:
     if column.levels and not math.isnan(value):
-        level = (*column.levels, *column.pooled)[int(value)]
-        return float(level) if column.storage == "number" else level
+        is_number = column.storage == "number"
+        level = (*column.levels, *column.pooled, "-987654321" if is_number else _UNSEEN)[int(value)]
+        return float(level) if is_number else level
     if column.storage == "number":
         return float(value)
     if math.isnan(value):

@@ -1,16 +1,31 @@
-"""The ways in which a table may spell a level, as far as score code can list them."""
+"""The ways in which a table may spell a level or a date, as far as score code can list them."""
 
 import unicodedata
 from collections.abc import Sequence
 from itertools import chain
 
+from bmaforest.errors import InputError
+from bmaforest.expressions import Expression
 from bmaforest.model.forest import LevelBands
 from bmaforest.tables.cells.levels import LevelCoder, level_codes
-from bmaforest.tables.cells.numerals import MISSING_MARKS, parse_number
+from bmaforest.tables.cells.numerals import MISSING_MARKS, MISSING_WORDS, parse_number
 from bmaforest.tables.cells.values import plain_text
 from bmaforest.tables.schema import Input, code_values, level_key, number_text
 
 _ONE_AND_ZERO = ("TRUE", "T", "1", "1.0", "FALSE", "F", "0", "0.0")
+_MINUTES = r":[0-5][0-9](:[0-5][0-9](\.[0-9]+)?)?"
+_MONTH_AND_DAY = (
+    "(0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31"
+)
+_FOURTH = "(0[48]|[2468][048]|[13579][26])"
+_LEAP_DAY = f"([0-9][0-9]{_FOURTH}|{_FOURTH}00)-02-29"
+# What ONNX and PMML read, once trimmed and in capitals.
+# An offset from UTC could change the day, so it is refused.
+PATTERNS = {
+    "date": f"([0-9]{{4}}-({_MONTH_AND_DAY})|{_LEAP_DAY})([T ]([01]?[0-9]|2[0-3]){_MINUTES}Z?)?",
+    "time": f"[0-9]{{1,6}}{_MINUTES}",
+}
+NO_DATE_OR_TIME = sorted(MISSING_WORDS)
 
 
 def spellings(column: Input) -> list[list[str]]:
@@ -63,3 +78,17 @@ def has_odd_blanks(column: Input) -> bool:
 def _variants(levels: Sequence[str]) -> list[str]:
     values = (parse_number(level, ".") for level in levels)
     return [spelt for value in values if value for spelt in (number_text(value), repr(value))]
+
+
+def order_of_text(comparison: Expression, language: str) -> tuple[str, bool]:
+    """For a language whose text has no order: a regular expression, and whether to negate it."""
+    end, op = comparison.args[1], comparison.op
+    if end.op != "constant":
+        raise InputError(
+            f"The model asks which of two columns of text sorts first, which {language} cannot "
+            "tell. Export to SQL or SAS."
+        )
+    pattern = "" if op in ("<=", ">") else r"[^\s\S]"
+    for code in map(ord, reversed(str(end.value))):
+        pattern = rf"(?:|[\x{{0}}-\x{{{code - 1:x}}}][\s\S]*|\x{{{code:x}}}{pattern})"
+    return pattern, op in (">", ">=")

@@ -60,6 +60,8 @@ class Contents:
         sources = [features[index].source for index in self.forest.features_used]
         for characteristic in self.card.characteristics if self.card else ():
             sources += characteristic.inputs
+        read = set(self.schema.derived.feeding(self.schema.derived.formula))
+        sources += [at for at, column in enumerate(self.schema.inputs) if column.name in read]
         return np.unique(np.array(sources, dtype=np.intp))
 
     @cached_property
@@ -75,7 +77,7 @@ class Contents:
         amounts = self.decisions.amounts if self.decisions else ()
         inputs = [self.schema.inputs[source] for source in self.inputs_needed]
         inputs += [amount.column for amount in amounts if not amount.is_predicted]
-        return list(dict.fromkeys(column.name for column in inputs))
+        return self.schema.derived.feeding(column.name for column in inputs)
 
     @cached_property
     def reason_table(self) -> ReasonTable:

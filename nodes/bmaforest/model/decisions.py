@@ -1,11 +1,13 @@
 """From a row's probability to a decision, flag it or pass it, and to what that should earn."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from bmaforest.arrays import Flags, Floats
+from bmaforest.expressions import Expression, column, constant, evaluate
 from bmaforest.tables.schema import Input
 
 # Where who is passed must be counted, and the model has no rule of its own.
@@ -33,9 +35,13 @@ class Payoff:
     amount: int | None = None
 
     def of_rows(self, amounts: Floats) -> Floats:
+        given = {str(at): values for at, values in enumerate(amounts.T)}
+        return np.asarray(evaluate(self.stated(list(map(column, given))), given, len(amounts)))
+
+    def stated(self, amounts: Sequence[Expression]) -> Expression:
         if self.amount is None:
-            return np.full(len(amounts), self.fixed)
-        return self.fixed + self.factor * amounts[:, self.amount]
+            return constant(self.fixed)
+        return self.fixed + self.factor * amounts[self.amount]
 
 
 @dataclass(frozen=True)
@@ -66,14 +72,21 @@ class Decisions:
 
     def earnings(self, event: Floats, amounts: Floats) -> Earnings:
         """Expected if `event` holds probabilities, and realised if it holds outcomes."""
-        assert self.profit is not None
         known = np.where(np.isnan(amounts), [one.typical for one in self.amounts], amounts)
+        given = {f"amount {at}": values for at, values in enumerate(known.T)}
+        stated = self.stated_earnings(column("event"), list(map(column, given)))
+        given["event"] = np.asarray(event, dtype=np.float64)
+        return Earnings(*(np.asarray(evaluate(it, given, len(event))) for it in stated))
+
+    def stated_earnings(
+        self, event: Expression, amounts: Sequence[Expression]
+    ) -> tuple[Expression, Expression]:
+        """If flagged, and if passed."""
+        assert self.profit is not None
         caught, false_alarm, cleared, missed = (
-            payoff.of_rows(known) for payoff in vars(self.profit).values()
+            it.stated(amounts) for it in vars(self.profit).values()
         )
-        return Earnings(
-            event * caught + (1 - event) * false_alarm, event * missed + (1 - event) * cleared
-        )
+        return event * caught + (1 - event) * false_alarm, event * missed + (1 - event) * cleared
 
     def flagged(self, probability: Floats, amounts: Floats) -> Flags:
         if self.cutoff is not None:

@@ -186,6 +186,7 @@ def _read(archive: zipfile.ZipFile) -> Contents:
         names = [f"posterior/{part.name}" for part in fields(Posterior)]
         arrays = (_read_array(archive, name, _POSTERIOR_TYPES) for name in names)
         parts["posterior"] = Posterior(*arrays)
+    forest = replace(forest, adds_formula=bool(parts["schema"].derived.formula))
     contents = Contents(forest=forest, **parts)
     check_contents(contents)
     return migrated(contents, version)

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from pydantic import TypeAdapter
 
+from bmaforest.expressions import Step
 from bmaforest.model.forest import Forest, LevelBands
 from bmaforest.model.link import Link
-from bmaforest.tables.schema import Input, Schema, Target
+from bmaforest.tables.schema import Derived, Input, Schema, Target
 
 if TYPE_CHECKING:
     from bmaforest.model.contents import Contents
@@ -42,9 +43,20 @@ def _named_parts(model: "Contents") -> dict[str, Any]:
     """Where to list a new part that decides scores. One that is None or empty does not count."""
     return {
         "grades": model.grades,
+        "derived": _derived(model.schema.derived),
         "has_others": tuple(it.name for it in model.schema.inputs if it.has_others),
         "code_words": tuple(it.code_words for it in model.schema.inputs if it.code_words),
     }
+
+
+def _derived(derived: Derived) -> Derived | None:
+    """How the user spelt an expression, and how training's file spelt its cells, do not count."""
+    sources = (
+        Input(it.name, it.level, it.storage, special_codes=it.special_codes)
+        for it in derived.sources
+    )
+    steps = (Step(step.name, step.expression) for step in derived.steps)
+    return Derived(tuple(sources), tuple(steps), derived.formula) if derived.steps else None
 
 
 def fingerprint_of(model: "Contents") -> str:

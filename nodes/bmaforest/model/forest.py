@@ -29,13 +29,17 @@ class LevelBands:
 
 @dataclass(frozen=True, eq=False)
 class Forest:
-    """weights: one per tree. bias: (width,). Rows are encoded as in `Dataset.x`."""
+    """weights: one per tree. bias: (width,). Rows are encoded as in `Dataset.x`.
+
+    adds_formula: the last columns of the rows hold a formula's results, which join the sums.
+    """
 
     trees: tuple[Tree, ...]
     weights: Floats
     bias: Floats
     link: Link
     level_bands: tuple[LevelBands, ...] = ()
+    adds_formula: bool = False
 
     def banded(self, x: Floats) -> Floats:
         """The rows as the trees split them."""
@@ -48,9 +52,14 @@ class Forest:
         """(rows, trees): the node of each tree in which each row ends."""
         return self._walker.leaves(self.banded(x))
 
+    def sums(self, x: Floats) -> Floats:
+        """(rows, width): the weighted leaf values, added in the order of the trees."""
+        sums = self._walker.total(self.banded(x))
+        return sums + x[:, -len(self.bias) :] if self.adds_formula else sums
+
     def total(self, x: Floats) -> Floats:
         """(rows, width): the sum on the model's additive scale, before the link."""
-        return self.bias + self._walker.total(self.banded(x))
+        return self.bias + self.sums(x)
 
     def predict(self, x: Floats) -> Floats:
         """(rows, classes) probabilities with the event last, or (rows, 1) values."""

@@ -26,6 +26,7 @@ def check_contents(contents: Contents) -> None:
     """Raise an InputError whose text completes "the file is damaged: ..."."""
     schema, forest = contents.schema, contents.forest
     _check_schema(schema)
+    _check_derived(schema)
     _check_link(forest.link, schema.target)
     _check_forest(forest, schema, schema.target.width)
     if contents.amount_forest is not None:
@@ -126,6 +127,21 @@ def _check_schema(schema: Schema) -> None:
         )
         if column.special_codes:
             require(_finite(column.special_codes), "a special code is not finite")
+
+
+def _check_derived(schema: Schema) -> None:
+    derived = schema.derived
+    known = {one.name: one.value_type for one in derived.sources}
+    for step in derived.steps:
+        is_sound = step.name not in known and step.expression.columns.items() <= known.items()
+        require(is_sound, f"its derived column {step.name!r:.80} is wrong")
+        known[step.name] = step.expression.type
+    require(
+        len(derived.formula) in (0, schema.target.width)
+        and all(known.get(name) == "number" for name in derived.formula)
+        and set(derived.feeding(derived.formula)) <= {one.name for one in schema.inputs},
+        "its formula is wrong",
+    )
 
 
 def _check_link(link: Link, target: Target) -> None:

@@ -9,14 +9,15 @@ from bmaforest.arrays import Floats
 from bmaforest.model.contents import Contents
 from bmaforest.tables.encoder import encode
 from bmaforest.tables.schema import Input, Schema
+from bmaforest.tables.table import Table
 
 
-def read_amount(schema: Schema, column: Input, frame: pd.DataFrame) -> Floats:
+def read_amount(schema: Schema, column: Input, frame: Table | pd.DataFrame) -> Floats:
     """By the training table's conventions. A special code is missing."""
     return encode(replace(schema, inputs=(column,)), frame).x[:, 0]
 
 
-def amounts_of(model: Contents, frame: pd.DataFrame, x: Floats) -> Floats:
+def amounts_of(model: Contents, frame: Table | pd.DataFrame, x: Floats) -> Floats:
     """(rows, amounts), as they are known when the rows are scored."""
     amounts = model.decisions.amounts if model.decisions else ()
     values = np.empty((len(frame), len(amounts)))

@@ -8,7 +8,9 @@ import pandas as pd
 
 from bmaforest.model.contents import Contents
 from bmaforest.scoring.feed_checks import FeedCheck, FeedCounts, FeedFaults
+from bmaforest.scoring.program import Program
 from bmaforest.scoring.score_table import score_table
+from bmaforest.scoring.stages import program_of
 from bmaforest.tables.encoder import Encoded, Encoder
 from bmaforest.tables.table import Table
 
@@ -35,10 +37,17 @@ class Scorer:
     def __init__(self, model: Contents) -> None:
         self.model = model
         self.encoder, self.check = Encoder(model.schema, model.inputs_needed), FeedCheck.of(model)
+        self._programs: dict[str, Program] = {}
+
+    def program(self, reasons: int = 0) -> Program:
+        """Built once, so that scoring row by row stays quick."""
+        if repr(reasons) not in self._programs:
+            self._programs[repr(reasons)] = program_of(self.model, reasons)
+        return self._programs[repr(reasons)]
 
     def __call__(self, table: Table, reasons: int = 0) -> ScoredChunk:
         feed = self.check(encoded := self.encoder(table))
-        scores = score_table(self.model, table.for_user(), encoded, reasons, feed)
+        scores = score_table(self.program(reasons), table, encoded, feed)
         return ScoredChunk(table, encoded, feed, scores)
 
     def pieces(self, table: Table) -> Iterator[Table]:

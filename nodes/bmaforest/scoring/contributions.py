@@ -6,7 +6,6 @@ whole numbers are exact in any order, so SQL and SAS rank the same reasons, ties
 """
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
@@ -51,8 +50,7 @@ def starting_value(forest: Forest) -> Floats:
 def contributions(forest: Forest, schema: Schema, x: Floats, output: int = -1) -> Floats:
     """(rows, inputs). With the starting value, a row adds up to `forest.total` for that output."""
     used, parts = _inputs_used(forest, schema)[0], np.zeros((len(x), len(schema.inputs)))
-    for rows, units in path_units(forest, schema, x, output):
-        parts[rows, used] = units / moves(forest, output).units_per_one
+    parts[:, used] = path_units(forest, schema, x, output) / moves(forest, output).units_per_one
     return parts
 
 
@@ -98,13 +96,12 @@ def _inputs_used(forest: Forest, schema: Schema) -> tuple[Integers, Integers]:
     return used, columns
 
 
-def path_units(
-    forest: Forest, schema: Schema, x: Floats, output: int = -1
-) -> Iterator[tuple[slice, Floats]]:
-    """Batches of rows, with the units that each row gathers for each used input."""
-    steps, columns = moves(forest, output), _inputs_used(forest, schema)[1]
-    if not len(columns):
-        return
+def path_units(forest: Forest, schema: Schema, x: Floats, output: int = -1) -> Floats:
+    """(rows, used inputs): the units that each row gathers."""
+    steps, (used, columns) = moves(forest, output), _inputs_used(forest, schema)
+    units = np.zeros((len(x), len(used)), order="F")
+    if not len(used):
+        return units
     trees = len(forest.trees)
     size = max(1, _CELLS_PER_BATCH // max(trees, len(columns)))
     for start in range(0, len(x), size):
@@ -120,7 +117,8 @@ def path_units(
             (np.ones(len(reached)), place[reached], np.arange(0, len(reached) + 1, trees)),
             shape=(len(reached) // trees, len(leaves)),
         )
-        yield rows, (in_leaf @ _paths(steps, columns, leaves)).toarray()
+        units[rows] = (in_leaf @ _paths(steps, columns, leaves)).toarray()
+    return units
 
 
 def _paths(steps: Moves, columns: Integers, leaves: Integers) -> csr_array:

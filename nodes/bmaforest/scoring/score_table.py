@@ -1,113 +1,110 @@
-"""The table of scores, with names after Enterprise Miner's."""
+"""A model's program evaluated with numpy: the table of scores, named after Enterprise Miner's."""
 
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 from itertools import product
-from numbers import Integral
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from bmaforest.arrays import Floats, Integers
+from bmaforest.arrays import Floats
 from bmaforest.errors import InputError
+from bmaforest.expressions import Texts, Values, run
 from bmaforest.model.contents import Contents
-from bmaforest.model.decisions import Decisions
 from bmaforest.scoring import columns
-from bmaforest.scoring.amounts import amounts_of
+from bmaforest.scoring.amounts import read_amount
+from bmaforest.scoring.contributions import path_units
 from bmaforest.scoring.feed_checks import FeedCheck, FeedFaults
-from bmaforest.scoring.reasons import top_reasons
+from bmaforest.scoring.program import Program
+from bmaforest.tables.derived import values_of
 from bmaforest.tables.encoder import Encoded
 from bmaforest.tables.names import Names, quoted
-from bmaforest.tables.schema import Target
 from bmaforest.tables.table import Table
 
-MAX_REASONS = 100
+# By the name of a given column, the function that works it out. Only those in use are called.
+Suppliers: TypeAlias = dict[str, Callable[[], Values]]
+
 _LETTERS = (columns.UNSEEN_LEVEL, columns.INFINITE_VALUE, columns.OUT_OF_RANGE, columns.NEW_MISSING)
 # Every set of letters, in the order of the binary numbers that their flags spell.
-_SETS = ["".join(parts) for parts in product(*(("", letter) for letter in _LETTERS))]
-_WARNINGS = pd.array(_SETS, dtype="str")
+_WARNINGS = ["".join(parts) for parts in product(*(("", letter) for letter in _LETTERS))]
 
 
 def score_table(
-    model: Contents,
-    frame: pd.DataFrame,
-    encoded: Encoded,
-    reasons: int,
-    feed: FeedFaults | None = None,
+    program: Program, table: Table, encoded: Encoded, feed: FeedFaults | None = None
 ) -> pd.DataFrame:
-    """IDs, predictions, `_WARN_`, limits or points, decisions and reasons, for each row."""
-    if not isinstance(reasons, Integral) or not 0 <= reasons <= MAX_REASONS:
-        raise InputError(f"Ask for 0 to {MAX_REASONS} reasons, not {reasons!r:.40}.")
-    target, x = model.schema.target, encoded.x
-    predicted = model.forest.predict(x)
-    scores: dict[str, Any] = dict(zip(columns.prediction_columns(target), predicted.T, strict=True))
-    if target.classes:
-        chosen = _labels(target.classes, predicted.argmax(axis=1))
-        scores[columns.class_column(target)] = chosen
-        scores[columns.EVENT_PROBABILITY] = predicted[:, -1]
-        scores[columns.CLASSIFICATION] = chosen
-    scores[columns.WARNING] = _warnings(frame, encoded, feed or FeedCheck.of(model)(encoded))
-    if model.posterior is not None and not target.classes:
-        limits = model.posterior.interval(model.forest, x, columns.INTERVAL_LEVEL, new_row=True)
-        scores.update(zip(columns.interval_columns(target), limits.T, strict=True))
-    if model.card is not None:
-        points = model.card.points_of(model.schema, x)
-        scores[columns.POINTS] = points.sum(axis=1)
-        for characteristic, own in zip(model.card.characteristics, points.T, strict=True):
-            scores[columns.points_column(characteristic.name)] = own
-    if model.decisions is not None:
-        amounts = amounts_of(model, frame, x)
-        scores |= _decisions(model.decisions, target, predicted[:, -1], amounts)
-    if reasons:
-        scores |= _reasons(model, x, reasons)
-    ids = _ids(model, frame)
-    if clashing := ids.keys() & scores.keys():
+    """The IDs and the program's outputs, for each row."""
+    table.refuse_short_lines()
+    ids = _ids(program.model, table.frame)
+    if clashing := ids.keys() & program.outputs.keys():
         raise InputError(
             f"The ID column {quoted(min(clashing))} has the name of a score. "
             "Rename it and train again."
         )
-    return pd.DataFrame(ids | scores, index=frame.index)
+    given = given_values(program, table, encoded, feed)
+    scores = evaluated(program, given, len(table), program.outputs)
+    return pd.DataFrame(ids | scores, index=table.frame.index)
 
 
-def _warnings(frame: pd.DataFrame, encoded: Encoded, feed: FeedFaults) -> Any:
-    flags = (encoded.unseen, encoded.infinite, feed.out_of_range, feed.newly_missing)
-    codes = np.ravel_multi_index(flags, (2,) * len(flags))
-    Table.of(frame).refuse_short_lines()
-    return _WARNINGS.take(codes)
-
-
-def _labels(names: Any, positions: Integers) -> Any:
-    """Missing where the position is -1."""
-    taken = pa.array(names, pa.large_string()).take(pa.array(positions, mask=positions < 0))
-    return pd.array(taken, dtype="str")
-
-
-def _decisions(
-    decisions: Decisions, target: Target, probability: Floats, amounts: Floats
+def evaluated(
+    program: Program, given: Suppliers, rows: int, names: Iterable[str]
 ) -> dict[str, Any]:
-    """A row that lacks an amount gets the decision for a typical one, and no expected profit."""
-    flagged = decisions.flagged(probability, amounts)
-    chosen = _labels(target.classes, flagged.astype(np.intp))
-    table = dict.fromkeys(columns.decision_columns(target), chosen)
-    if decisions.profit is not None:
-        expected = decisions.earnings(probability, amounts).under(flagged)
-        expected[np.isnan(amounts).any(axis=1)] = np.nan
-        table |= dict.fromkeys(columns.profit_columns(target), expected)
-    return table
+    """These outputs, as arrays of floats, of integers or of pandas' text."""
+    sources = {name: program.outputs[name].name for name in names}
+    known = {name: given[name]() for name in program.needs(sources)}
+    found: dict[str, Any] = run(program.steps, known, rows, sources.values())
+    found |= {name: it.to_array() for name, it in found.items() if isinstance(it, Texts)}
+    return {
+        name: found[source].astype(np.int64) if name in program.whole else found[source]
+        for name, source in sources.items()
+    }
 
 
-def _reasons(model: Contents, x: Floats, count: int) -> dict[str, Any]:
-    positions, amounts = top_reasons(model, x, count)
-    texts = [reason.text for reason in model.reason_table.reasons]
-    codes = [reason.code or None for reason in model.reason_table.reasons]
-    table = {}
-    for rank in range(count):
-        name, contribution = columns.reason_columns(rank + 1)
-        table[name] = _labels(texts, positions[:, rank])
-        table[contribution] = amounts[:, rank]
-        if model.reason_table.has_codes:
-            table[columns.reason_code_column(rank + 1)] = _labels(codes, positions[:, rank])
-    return table
+def given_values(
+    program: Program, table: Table, encoded: Encoded, feed: FeedFaults | None = None
+) -> Suppliers:
+    """numpy's way to each column of `Given`."""
+    model, given, x = program.model, program.given, encoded.x
+    schema, forest, posterior = model.schema, model.forest, model.posterior
+    suppliers: Suppliers = {}
+
+    def supply(names: Iterable[Any], matrix: Callable[[], Any]) -> None:
+        """Columns that are worked out together, once."""
+        whole = cache(matrix)
+        for at, name in enumerate(names):
+            suppliers[name.name] = partial(lambda at: whole()[at], at)
+
+    supply(given.features.values(), lambda: [x[:, at] for at in given.features])
+    supply(given.sums, lambda: forest.sums(x).T)
+    supply(given.units.values(), lambda: path_units(forest, schema, x).T)
+    supply([given.warning], lambda: [_warnings(encoded, feed or FeedCheck.of(model)(encoded))])
+    if (amounts := model.amount_forest) is not None:
+        supply([given.amount_sum], lambda: amounts.sums(x).T)
+    if posterior is not None:
+        level = columns.INTERVAL_LEVEL
+        supply(given.interval, lambda: posterior.interval(forest, x, level, new_row=True).T)
+    for source, code in given.special_codes.items():
+        suppliers[code.name] = partial(_special_codes, model, source, x)
+    for at, column in given.amount_inputs.items():
+        suppliers[given.amounts[at].name] = partial(read_amount, schema, column, table)
+    if given.columns:
+        needed = set(program.needs(program.outputs))
+        read = {name: it for name, it in given.columns.items() if it.name in needed}
+        supply(read.values(), lambda: list(values_of(schema, table, read).values()))
+    return suppliers
+
+
+def _special_codes(model: Contents, source: int, x: Floats) -> Floats:
+    codes = np.full(len(x), np.nan)
+    for at, feature in model.schema.indicators.items():
+        if feature.source == source:
+            codes[x[:, at] == 1] = feature.special_code
+    return codes
+
+
+def _warnings(encoded: Encoded, feed: FeedFaults) -> Texts:
+    flags = (encoded.unseen, encoded.infinite, feed.out_of_range, feed.newly_missing)
+    return Texts(np.ravel_multi_index(flags, (2,) * len(flags)), _WARNINGS)
 
 
 def _ids(model: Contents, frame: pd.DataFrame) -> dict[str, Any]:

@@ -1,34 +1,27 @@
 """From a user's DataFrame to the matrix that trees read, by a schema."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bmaforest.arrays import Flags, Floats, Integers
-from bmaforest.errors import InputError, did_you_mean
 from bmaforest.settings.tables import DecimalMark
-from bmaforest.tables.cells import values as rules
-from bmaforest.tables.cells.dates import SECONDS_PER_DAY
-from bmaforest.tables.cells.levels import UNSEEN, LevelCoder, level_codes
+from bmaforest.tables.cell_reader import CellReader
+from bmaforest.tables.cells.levels import UNSEEN, LevelCoder
 from bmaforest.tables.cells.numerals import NULL_KEYS, parse_number
-from bmaforest.tables.cells.values import BadCell, bad_cell, convert, parse_dates, parse_numbers
-from bmaforest.tables.names import Names, find_column, listed, quoted
-from bmaforest.tables.schema import Input, Schema, code_values
-from bmaforest.tables.table import FileFacts, Table
-
-# Up to this many cells, plain Python is quicker than asking pandas for columns.
-_FEW_CELLS, _LONG = 500, 100_000
-_SAS_DAYS_AT_1970 = 3653
+from bmaforest.tables.cells.values import bad_cell, convert, parse_numbers
+from bmaforest.tables.derived import derivable, values_of, with_derived
+from bmaforest.tables.names import find_column, listed
+from bmaforest.tables.schema import Schema, code_values
+from bmaforest.tables.table import Table
 
 
 @dataclass(frozen=True, eq=False)
 class Encoded:
     """x as in `Dataset.x`; which rows had an unseen level or an infinite value in a needed input;
-    and the same by the input's name."""
+    and the same by the input's name. In a model that is a formula, x ends with its results."""
 
     x: Floats
     unseen: Flags
@@ -47,31 +40,31 @@ class Encoder:
         self._schema = schema
         self._sources = np.arange(len(schema.inputs)) if needed is None else np.asarray(needed)
         self._inputs = [schema.inputs[source] for source in self._sources.tolist()]
-        self._coders = {
-            at: _level_coder(column, schema.century_start)
-            for at, column in enumerate(self._inputs)
-            if column.levels or column.storage == "text"
-        }
-        self._dates = {at for at, column in enumerate(self._inputs) if column.storage == "date"}
-        self._is_number = [it.storage == "number" and not it.levels for it in self._inputs]
-        self._names = {column.name for column in schema.inputs}
-        self._as_decimals = any(column.float32_as_decimal for column in self._inputs)
+        self._reader = CellReader(schema, self._inputs)
+        names, derived = [column.name for column in self._inputs], schema.derived
+        self._derived = [step.name for step in derived.steps if step.name in names]
+        raw = derived.feeding(names)
+        self._raw = (
+            [column for column in schema.raw_columns if column.name in raw] if self._derived else []
+        )
+        # A caller that asks for some inputs alone does not want a prediction.
+        self._formula = derived.formula if set(derived.feeding(derived.formula)) <= set(raw) else ()
 
     def __call__(self, rows: Table | pd.DataFrame) -> Encoded:
         table = Table.of(rows)
-        positions = self._locate(table.frame)
-        frame = self._as_in_training(table, positions)
-        few = len(frame) * frame.shape[1] <= _FEW_CELLS and not self._dates
-        values = (self._by_cell if few else self._by_column)(frame, positions, table.facts)
+        if self._derived:
+            # So that one message names every absent column.
+            CellReader(self._schema, self._raw).locate(table.frame)
+        values = self._reader(with_derived(self._schema, table, self._derived))
 
         is_infinite = np.isinf(values)
         infinite_by_input = {}
         for at in np.flatnonzero(is_infinite.any(axis=0)).tolist():
             infinite_by_input[self._inputs[at].name] = rows = is_infinite[:, at]
             values[rows, at] = np.nan
-        unseen = np.zeros(len(frame), dtype=np.bool_)
+        unseen = np.zeros(len(table), dtype=np.bool_)
         unseen_by_input = {}
-        for at in self._coders:
+        for at in self._reader.coded:
             unseen_by_input[self._inputs[at].name] = rows = values[:, at] == UNSEEN
             column = self._inputs[at]
             # A band's table keeps the place after its levels for any other.
@@ -79,88 +72,10 @@ class Encoder:
             values[rows, at] = column.level_count if has_place else column.unlisted_code
             unseen |= rows
         x, infinite = self._features(values), np.asarray(is_infinite.any(axis=1))
+        if self._formula:
+            results = values_of(self._schema, table, self._formula)
+            x = np.column_stack([x, *(np.asarray(results[name]) for name in self._formula)])
         return Encoded(x, unseen, infinite, unseen_by_input, infinite_by_input)
-
-    def _locate(self, frame: pd.DataFrame) -> list[int]:
-        names, positions, absent = Names(frame.columns.tolist()), [], []
-        for column in self._inputs:
-            at = names.find(column.name)
-            # Where two inputs differ only in letter case, neither may stand in for the other.
-            if at is None or (names.names[at] != column.name and names.names[at] in self._names):
-                absent.append(column.name)
-            else:
-                positions.append(at)
-        if absent:
-            hint = did_you_mean(absent[0], (it for it in names.names if it not in self._names))
-            raise InputError(
-                f"The table lacks {listed(absent)}, which the model needs. "
-                f"Add or rename {'it' if len(absent) == 1 else 'them'}.{hint}"
-            )
-        return positions
-
-    def _as_in_training(self, table: Table, positions: list[int]) -> pd.DataFrame:
-        """Reading converts some cells without knowing the model, which may have met them raw."""
-        frame = rules.with_decimals(table.frame) if self._as_decimals else table.frame
-        if not (facts := table.facts).from_file:
-            return frame
-        frame, names = frame.copy(deep=False), frame.columns.tolist()
-        for column, at in zip(self._inputs, positions, strict=True):
-            stored_as = facts.stored_as.get(names[at])
-            if not column.takes_percent and names[at] in facts.percent_columns:
-                raise InputError(
-                    f"Column {quoted(column.name)} has percent signs, which training did "
-                    "not. Write it as in training."
-                )
-            if column.storage == "number" and stored_as in ("date", "datetime", "time"):
-                frame.isetitem(at, _sas_numbers(frame.iloc[:, at], stored_as))
-            elif facts.bare_na and column.bare_na_is_level:
-                frame.isetitem(at, frame.iloc[:, at].astype(object).fillna("NA").array)
-        return frame
-
-    def _converter(self, at: int, decimal: DecimalMark) -> Callable[[Any], float]:
-        if at in self._coders:
-            return partial(self._coders[at], decimal=decimal)
-        if (column := self._inputs[at]).storage == "time":
-            return rules.cell_seconds
-        takes = {"takes_percent": column.takes_percent, "takes_letters": column.level == "interval"}
-        number = partial(rules.cell_number, decimal=decimal, **takes)
-        return rules.with_code_words(number, dict(column.code_words))
-
-    def _by_cell(self, frame: pd.DataFrame, positions: list[int], facts: FileFacts) -> Floats:
-        decimal = facts.decimal or self._schema.decimal
-        values = np.empty((len(frame), len(positions)))
-        columns = frame.to_numpy(dtype=object).T.tolist()
-        for at, position in enumerate(positions):
-            converter = self._converter(at, decimal)
-            for row, cell in enumerate(columns[position]):
-                try:
-                    values[row, at] = converter(cell)
-                except BadCell as fault:
-                    raise bad_cell(frame.iloc[:, position], row, str(fault)) from None
-        return values
-
-    def _by_column(self, frame: pd.DataFrame, positions: list[int], facts: FileFacts) -> Floats:
-        decimal = facts.decimal or self._schema.decimal
-        dtypes = frame.dtypes.tolist()
-        ready = np.array([rules.is_numeric(dtypes[at]) for at in positions], dtype=np.bool_)
-        ready &= np.array(self._is_number, dtype=np.bool_)
-        values = np.empty((len(frame), len(positions)), order="F")
-        # A long table is copied a column at a time, and a wide one at once.
-        for some in np.array_split(np.flatnonzero(ready), 1 + ready.sum() * (len(frame) > _LONG)):
-            values[:, some] = rules.number_matrix(frame, np.array(positions, dtype=np.intp)[some])
-        for at in np.flatnonzero(~ready).tolist():
-            cells = frame.iloc[:, positions[at]]
-            if at in self._dates:
-                values[:, at] = self._days(self._inputs[at], cells, facts)
-            else:
-                values[:, at] = convert(cells, self._converter(at, decimal))
-        return values
-
-    def _days(self, column: Input, cells: pd.Series, facts: FileFacts) -> Floats:
-        """What the user stated of a file comes before what training showed."""
-        order = facts.date_orders.get(column.name, column.date_order)
-        century_start = facts.century_start or self._schema.century_start
-        return np.floor(parse_dates(cells, order, century_start))
 
     def _features(self, values: Floats) -> Floats:
         schema, inputs = self._schema, self._schema.inputs
@@ -191,6 +106,8 @@ def encode_outcomes(schema: Schema, rows: Table | pd.DataFrame) -> tuple[Floats,
     A class that training never saw is an error. Without a frequency column, each row counts once.
     """
     table = Table.of(rows)
+    names = filter(None, (schema.target.name, schema.frequency, schema.weight))
+    table = with_derived(schema, table, derivable(schema, table, names))
     frame, decimal = table.frame, table.facts.decimal or schema.decimal
     labels, classes = find_column(frame, schema.target.name), schema.target.classes
     if labels is None:
@@ -222,20 +139,3 @@ def frequencies(cells: pd.Series, decimal: DecimalMark, noun: str = "frequency")
         fault = f"is not a {noun}. Give every row a number that is 0 or more."
         raise bad_cell(cells, int(np.argmax(is_bad)), fault)
     return weight
-
-
-def _sas_numbers(cells: pd.Series, stored_as: str) -> Floats:
-    if stored_as == "time":
-        return convert(cells, rules.cell_seconds)
-    days = parse_dates(cells) + _SAS_DAYS_AT_1970
-    return days if stored_as == "date" else np.round(days * SECONDS_PER_DAY, 3)
-
-
-def _level_coder(column: Input, century_start: int) -> LevelCoder:
-    return LevelCoder(
-        level_codes(column),
-        numeric=column.storage == "number",
-        date_order=column.date_order,
-        century_start=century_start,
-        missing_words=column.missing_words,
-    )

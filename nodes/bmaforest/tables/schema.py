@@ -1,12 +1,14 @@
 """What a model knows about its table: the inputs, the features made of them, the target."""
 
 import string
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
+from bmaforest.expressions import Step, Type, needed_steps
 from bmaforest.settings.tables import CENTURY_START, DateOrder, DecimalMark, EventIs, Level
 from bmaforest.statistics.single_precision import tolerant_cut
 
@@ -100,6 +102,11 @@ class Input:
     bare_na_is_level: bool = field(default=False, repr=False)
 
     @property
+    def value_type(self) -> Type:
+        """What it is to an expression. A time of day is its seconds."""
+        return "number" if self.storage == "time" else self.storage
+
+    @property
     def level_count(self) -> int:
         return len(self.levels) + len(self.pooled)
 
@@ -168,6 +175,30 @@ class Target:
 
 
 @dataclass(frozen=True)
+class Derived:
+    """Columns that are worked out from a table's own. No two of all these have one name.
+
+    sources: the raw columns, as expressions read them: without levels, and a special code missing.
+    steps: in order. A step's note is the user's own text of it.
+    formula: in a model that is a formula, the steps that stand for the trees' sums.
+    """
+
+    sources: tuple[Input, ...] = ()
+    steps: tuple[Step, ...] = ()
+    formula: tuple[str, ...] = ()
+
+    @cached_property
+    def types(self) -> dict[str, Type]:
+        """Of the sources, and then of the steps."""
+        sources = {one.name: one.value_type for one in self.sources}
+        return sources | {step.name: step.expression.type for step in self.steps}
+
+    def feeding(self, names: Iterable[str]) -> list[str]:
+        """The raw columns behind these. A name that is not derived stands for itself."""
+        return needed_steps(self.steps, names)[1]
+
+
+@dataclass(frozen=True)
 class Schema:
     """The columns that a model reads, by the names they had in training.
 
@@ -183,6 +214,15 @@ class Schema:
     century_start: int = field(default=CENTURY_START, repr=False)
     weight: str | None = field(default=None, repr=False)
     declared_ids: tuple[str, ...] = field(default=(), repr=False)
+    derived: Derived = field(default=Derived(), repr=False)
+
+    @cached_property
+    def raw_columns(self) -> tuple[Input, ...]:
+        """What a table holds for the model: the inputs that are not derived, then the sources."""
+        derived = {step.name for step in self.derived.steps}
+        columns = {one.name: one for one in self.inputs if one.name not in derived}
+        others = (one for one in self.derived.sources if one.name not in columns)
+        return (*columns.values(), *others)
 
     @cached_property
     def features(self) -> tuple[Feature, ...]:

@@ -14,9 +14,8 @@ from bmaforest_flows.cli import flags
 from bmaforest_flows.running.errors import RunError
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from bmaforest.scoring.model import Model
+    from bmaforest.tables.table import Table
 
 DEFAULT_TABLE = "scoring_input"
 _REFUSALS = {
@@ -115,21 +114,22 @@ def _check_flags(arguments: argparse.Namespace) -> None:
 def _dialect_of(place: Path | Url | None) -> str:
     if not isinstance(place, Url):
         return Request.dialect
-    from bmaforest.export.live_verification import dialect_of
+    from bmaforest.export.sql.verification import dialect_of
 
     return dialect_of(place)
 
 
-def _read(place: Path | Url, arguments: argparse.Namespace) -> "pd.DataFrame":
+def _read(place: Path | Url, arguments: argparse.Namespace) -> "Table":
     from bmaforest import read_table
+    from bmaforest.tables.table import Table
 
     reading = flags.settings_from(arguments).reading.model_dump(exclude_unset=True)
-    return read_table(place, **reading, table=arguments.table if isinstance(place, Url) else None)
+    table = arguments.table if isinstance(place, Url) else None
+    return Table.of(read_table(place, **reading, table=table))
 
 
 def _verified(model: "Model", request: Request, arguments: argparse.Namespace) -> str:
-    from bmaforest.export.live_verification import verify_live
-    from bmaforest.export.verification import verify
+    from bmaforest.export.sql.verification import verify, verify_live
 
     dialect, place = request.dialect, arguments.verify
     if isinstance(place, Url):

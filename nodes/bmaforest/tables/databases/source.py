@@ -52,7 +52,7 @@ class DatabaseSource:
         return self._typed(pa.table(columns, names=names), 0, ())
 
     def stream(self, schema: Schema, only: Collection[str] = ()) -> Generator[Table]:
-        dates = [it.name for it in schema.inputs if it.storage == "date"]
+        dates = [it.name for it in schema.raw_columns if it.storage == "date"]
         ids, done = set(map(name_key, schema.ids)), 0
         first_types: dict[int, pa.DataType] = {}
         with closing(self._batches(only, ids)) as coming:

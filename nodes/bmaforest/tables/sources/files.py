@@ -93,7 +93,7 @@ class FileSource:
         return Table(frame.rename_axis(DATA_ROW), part.facts.as_stated(self._reading))
 
     def stream(self, schema: Schema, only: Collection[str] = ()) -> Generator[Table]:
-        dates = [column.name for column in schema.inputs if column.storage == "date"]
+        dates = [column.name for column in schema.raw_columns if column.storage == "date"]
         done = 0
         with self._parts(whole=False) as parts:
             for part in parts:
@@ -107,14 +107,14 @@ class FileSource:
     def _text_chunks(
         self, rows: TextRows, schema: Schema, only: Collection[str], facts: FileFacts
     ) -> Iterator[Table]:
-        grid = Grid(rows, self._reading, only or [column.name for column in schema.inputs])
+        grid = Grid(rows, self._reading, only or [column.name for column in schema.raw_columns])
         keys, wanted = list(map(name_key, grid.names)), set(map(name_key, only))
         # If a column is absent, the others are needed to suggest which was meant.
         if not wanted or not wanted - set(map(name_key, schema.ids)) <= set(keys):
             wanted = set(keys)
         positions = [at for at, key in enumerate(keys) if key in wanted]
-        numbers = {name_key(it.name) for it in schema.inputs if it.storage == "number"}
-        numbers -= {name_key(it.name) for it in schema.inputs if it.storage != "number"}
+        numbers = {name_key(it.name) for it in schema.raw_columns if it.storage == "number"}
+        numbers -= {name_key(it.name) for it in schema.raw_columns if it.storage != "number"}
         numeric = [at for at in positions if keys[at] in numbers]
         for block in grid.blocks(takes_short_lines=False):
             decimal = grid.decimal(schema.decimal) or "."

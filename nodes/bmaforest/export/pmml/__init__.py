@@ -1,0 +1,1 @@
+"""A model as one PMML 4.4 document."""
