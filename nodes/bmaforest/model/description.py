@@ -11,7 +11,7 @@ NAMES_SHOWN = 6
 
 
 def weight_table(model: Contents) -> pd.DataFrame:
-    if model.card is not None or getattr(model.forest, "adds_formula", False):
+    if model.card is not None or model.schema.derived.formula:
         kind = "a card: see card_table()" if model.card else "a formula"
         raise InputError(f"This model has no weighted trees. It is {kind}.")
     schema, trees = model.schema, model.forest.trees
@@ -46,7 +46,7 @@ def size_in_words(model: Contents) -> str:
         characteristics = counted(len(model.card.characteristics), "characteristic")
         return f"a scorecard of {characteristics} and {counted(model.card.row_count, 'row')}"
     inputs = counted(len(model.inputs_used), "input")
-    if getattr(model.forest, "adds_formula", False):
+    if model.schema.derived.formula:
         return f"a formula of {inputs}"
     return f"{counted(len(model.forest.trees), 'tree')} on {inputs}"
 
@@ -58,7 +58,7 @@ def headline(model: Contents) -> list[str]:
     event = f", event {target.classes[-1]}" if target.classes else ""
     made = "imported" if origin.preset == "imported" else f"learned from {origin.rows:,} rows"
     size = f"It is {size_in_words(model)}"
-    if model.card is None and not getattr(model.forest, "adds_formula", False):
+    if model.card is None and not model.schema.derived.formula:
         size = (
             f"{counted(len(forest.trees), 'tree')} ({forest.effective_trees:.1f} effective), "
             f"weighting {origin.weighting}, using {len(model.inputs_used)} of "
@@ -73,7 +73,7 @@ def describe(model: Contents) -> str:
         for one in model.card.characteristics:
             lines.append(f"  {one.name}")
             lines += [f"  {row.points:6g}  {row.label}" for row in one.attributes]
-    elif not getattr(model.forest, "adds_formula", False):
+    elif not model.schema.derived.formula:
         table = weight_table(model).sort_values("weight", ascending=False, kind="stable")
         lines.append("  tree  weight  leaves  splits on")
         for number, weight, leaves, _, names in table.head(TREES_SHOWN).itertuples():

@@ -49,7 +49,7 @@ class Picture:
 
 def tree_picture(model: Contents, number: int | None) -> Picture:
     trees = len(model.forest.trees)
-    if model.card is not None or getattr(model.forest, "adds_formula", False):
+    if model.card is not None or model.schema.derived.formula:
         kind = "a card: see card_table()" if model.card else "a formula"
         raise InputError(f"This model has no trees to draw. It is {kind}.")
     if number is None:
@@ -93,7 +93,7 @@ def comparison_view(table: pd.DataFrame, recommended: str, chart: Markup) -> str
 def _contents(model: Contents) -> dict[str, Any]:
     if model.card is not None:
         return {"card": _card(model)}
-    if getattr(model.forest, "adds_formula", False):
+    if model.schema.derived.formula:
         return {}
     table = weight_table(model).sort_values("weight", ascending=False, kind="stable")
     heaviest = table.head(TREES_LISTED)
