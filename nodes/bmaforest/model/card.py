@@ -3,8 +3,10 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bmaforest.arrays import Floats, Integers
 from bmaforest.tables.schema import Input, Schema
@@ -88,7 +90,7 @@ class Bin:
 class SetByHand:
     """Why a row's points are not those that were fitted."""
 
-    fitted_points: int
+    fitted_points: int | float
     reason: str
 
 
@@ -99,12 +101,13 @@ class Attribute:
     rows, events: in training, by weight.
     share, event_rate: of the population, so corrected for a prior. Without rows there is no rate.
     woe: weight of evidence, ln(share of all good outcomes / share of all bad).
+    points: whole, except on some imported cards. log_odds: see `Card.intercept`.
     is_neutral: it was too thin for points of its own, and has its characteristic's mean.
     """
 
     bins: tuple[Bin, ...]
     label: str
-    points: int
+    points: int | float
     rows: float
     events: float
     share: float
@@ -112,6 +115,7 @@ class Attribute:
     woe: float
     is_neutral: bool = False
     override: SetByHand | None = None
+    log_odds: float | None = None
 
 
 @dataclass(frozen=True)
@@ -177,8 +181,9 @@ class Characteristic:
     attributes: tuple[Attribute, ...]
 
     @property
-    def points(self) -> Integers:
-        return np.array([attribute.points for attribute in self.attributes], dtype=np.int64)
+    def points(self) -> NDArray[Any]:
+        """Of an integer type if all are whole."""
+        return np.array([attribute.points for attribute in self.attributes])
 
     @property
     def mean_points(self) -> float:
@@ -189,6 +194,8 @@ class Characteristic:
     def information_value(self) -> float:
         events = np.array([attribute.events for attribute in self.attributes])
         others = np.array([attribute.rows for attribute in self.attributes]) - events
+        if not (events.any() and others.any()):
+            return math.nan
         woe = np.array([attribute.woe for attribute in self.attributes])
         return abs(float((others / others.sum() - events / events.sum()) @ woe))
 
@@ -218,10 +225,19 @@ class Characteristic:
 
 @dataclass(frozen=True)
 class Card:
-    """The base points are spread over the characteristics, so a score is their plain sum."""
+    """A score is the sum of the characteristics' points. The rest is for imported cards.
+
+    base_points: added to every score.
+    intercept: if given, the event's log-odds are this and the attributes' own, and `scaling` only
+        approximates them.
+    more_is_worse: its reasons are the points gained, not those lost.
+    """
 
     scaling: Scaling
     characteristics: tuple[Characteristic, ...]
+    base_points: float = 0.0
+    intercept: float | None = None
+    more_is_worse: bool = False
 
     @property
     def row_count(self) -> int:

@@ -26,10 +26,12 @@ def card_forest(
     for characteristic in card.characteristics:
         tree, attribute = _tree(characteristic, schema)
         in_leaves = np.bincount(tree.leaves(x), weight, len(attribute)).astype(np.float64)
-        value = step * characteristic.points[attribute, np.newaxis].astype(np.float64)
+        value = _log_odds(card, characteristic, step)[attribute, np.newaxis]
         trees.append(replace(tree, count=tree.sum_upward(in_leaves)).with_leaf_values(value))
-    bias = scaling.sign * math.log(scaling.base_odds) - step * scaling.base_points
-    bias -= _prior_shift(prior_factors)
+    bias = scaling.sign * math.log(scaling.base_odds) - step * (
+        scaling.base_points - card.base_points
+    )
+    bias = (bias if card.intercept is None else card.intercept) - _prior_shift(prior_factors)
     return Forest(tuple(trees), np.ones(len(trees)), np.array([bias]), Link("log-odds"))
 
 
@@ -37,8 +39,10 @@ def with_points_of(forest: Forest, card: Card, schema: Schema) -> Forest:
     """The forest of a card with the same bins and scaling, given this card's points."""
     step, trees = _exact_step(card), []
     for tree, characteristic in zip(forest.trees, card.characteristics, strict=True):
-        points = characteristic.points[_tree(characteristic, schema)[1], np.newaxis]
-        trees.append(tree.with_leaf_values(step * points.astype(np.float64)))
+        attribute = _tree(characteristic, schema)[1]
+        trees.append(
+            tree.with_leaf_values(_log_odds(card, characteristic, step)[attribute, np.newaxis])
+        )
     return replace(forest, trees=tuple(trees))
 
 
@@ -50,21 +54,33 @@ def check_card(card: Card, schema: Schema, forest: Forest) -> None:
         and math.isfinite(scaling.base_points)
         and 0 < scaling.base_odds < math.inf
         and 0 < scaling.points_to_double < math.inf
+        and abs(card.base_points) <= MAX_POINTS
         and card.row_count <= MAX_CARD_ROWS
         and len(set(names)) == len(names) == len(forest.trees)
     ):
         raise InputError("its card is wrong")
     link = forest.link
     at_no_points = forest.bias[0] + _prior_shift(link.prior_factors)
-    if replace(link, prior_factors=()) != Link("log-odds") or not math.isclose(
-        at_no_points, scaling.log_odds(0), rel_tol=1e-9, abs_tol=1e-9
+    if card.intercept is None and (
+        replace(link, prior_factors=()) != Link("log-odds")
+        or not math.isclose(
+            at_no_points, scaling.log_odds(card.base_points), rel_tol=1e-9, abs_tol=1e-9
+        )
     ):
         raise InputError("its card's scaling does not match its trees")
     for one, tree, weight in zip(card.characteristics, forest.trees, forest.weights, strict=True):
-        if not _is_sound(one, schema):
+        if not is_sound(one, schema):
             raise InputError(f"the attributes of {one.name!r:.80} are wrong")
-        if not _agrees(one, schema, tree, weight / scaling.slope):
+        in_points = _log_odds(card, one, scaling.slope) / scaling.slope
+        if not _agrees(one, schema, tree, weight / scaling.slope, in_points):
             raise InputError(f"the points of {one.name!r:.80} do not match its tree")
+
+
+def _log_odds(card: Card, characteristic: Characteristic, step: float) -> Floats:
+    """What each attribute adds. `step` is what a point does."""
+    if card.intercept is None:
+        return step * characteristic.points.astype(np.float64)
+    return np.array([attribute.log_odds or 0.0 for attribute in characteristic.attributes])
 
 
 def _prior_shift(prior_factors: tuple[float, ...]) -> float:
@@ -145,7 +161,7 @@ def _split(
     return slots.source, last + 0.5 if slots.column.code_count else slots.thresholds[last], left
 
 
-def _is_sound(characteristic: Characteristic, schema: Schema) -> bool:
+def is_sound(characteristic: Characteristic, schema: Schema) -> bool:
     inputs, attributes = characteristic.inputs, characteristic.attributes
     if not (
         len(inputs) == len(set(inputs)) in (1, 2)
@@ -177,7 +193,9 @@ def bin_suits(held: Bin, column: Input) -> bool:
     )
 
 
-def _agrees(characteristic: Characteristic, schema: Schema, tree: Tree, to_points: float) -> bool:
+def _agrees(
+    characteristic: Characteristic, schema: Schema, tree: Tree, to_points: float, points: Floats
+) -> bool:
     """A tree that cuts only where the card does is tried on one value of every slot."""
     slots = characteristic.slots(schema)
     table = characteristic.lookup(slots)
@@ -200,5 +218,6 @@ def _agrees(characteristic: Characteristic, schema: Schema, tree: Tree, to_point
         tree, feature=np.where(tree.is_leaf, LEAF, np.searchsorted(order, tree.feature))
     )
     reached = narrow.leaves(np.column_stack([columns[feature] for feature in order]))
-    points = characteristic.points[table.ravel()]
-    return np.allclose(tree.value[reached, 0] * to_points, points, rtol=1e-6, atol=1e-6)
+    return np.allclose(
+        tree.value[reached, 0] * to_points, points[table.ravel()], rtol=1e-6, atol=1e-6
+    )

@@ -12,6 +12,7 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from bmaforest.expressions import Step
+from bmaforest.model.card import Card
 from bmaforest.model.forest import Forest, LevelBands
 from bmaforest.model.link import Link
 from bmaforest.tables.schema import Derived, Input, Schema, Target
@@ -44,6 +45,7 @@ def _named_parts(model: "Contents") -> dict[str, Any]:
     return {
         "grades": model.grades,
         "derived": _derived(model.schema.derived),
+        "imported_card": _beside_the_trees(model.card) if model.card else None,
         "has_others": tuple(it.name for it in model.schema.inputs if it.has_others),
         "code_words": tuple(it.code_words for it in model.schema.inputs if it.code_words),
     }
@@ -57,6 +59,14 @@ def _derived(derived: Derived) -> Derived | None:
     )
     steps = (Step(step.name, step.expression) for step in derived.steps)
     return Derived(tuple(sources), tuple(steps), derived.formula) if derived.steps else None
+
+
+def _beside_the_trees(card: Card) -> tuple[float, ...]:
+    """What decides an imported card's points and reasons, and does not follow from its trees."""
+    if card.intercept is None and not card.base_points and not card.more_is_worse:
+        return ()
+    points = (float(row.points) for one in card.characteristics for row in one.attributes)
+    return float(card.base_points), float(card.more_is_worse), *points
 
 
 def fingerprint_of(model: "Contents") -> str:

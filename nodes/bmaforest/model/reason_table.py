@@ -1,6 +1,7 @@
 """Which reason each input's contribution is given under, and what a card's are measured against."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -42,11 +43,12 @@ class InputReasons:
 class ReasonTable:
     """inputs: one for each input that the model uses, in the schema's order.
     reference_points: for a card, what the `reference` gets on each characteristic, to a tenth.
+        An imported card may have "stated" them.
     """
 
     reasons: tuple[Reason, ...]
     inputs: tuple[InputReasons, ...]
-    reference: Reference = "average"
+    reference: Reference | Literal["stated"] = "average"
     reference_points: tuple[float, ...] = ()
 
     @property

@@ -42,7 +42,7 @@ def read_incumbent(model: Contents, table: Table) -> tuple[Floats | None, list[s
     if table.column(incumbent.name) is None:
         return None, [f"There is no incumbent {quoted(incumbent.name)} to compare with."]
     try:
-        return incumbent.as_written(table.for_user(), model.schema), []
+        return incumbent.as_written(table, model.schema), []
     except InputError as fault:
         return None, [f"Some rows are left out of the comparison with the incumbent. {fault}"]
 

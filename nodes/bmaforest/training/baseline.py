@@ -1,6 +1,6 @@
 """Freezing the training population's bins and results in a baseline."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -78,9 +78,11 @@ def freeze_baseline(
     test: Dataset | None,
     rejects: Dataset | None = None,
     rejects_share: float = 0.0,
+    watched: Sequence[int] = (),
 ) -> Baseline:
     """`forest` is the one that is saved, prior correction included. Without a `fit`, it was not
-    fitted to `data`. The bins count the `rejects` too, since every applicant will be scored.
+    fitted to `data`, whose outcomes may be unknown.
+    The bins count the `rejects` too, since every applicant will be scored.
     """
     schema, declined = data.schema, None
     if rejects is not None:
@@ -90,7 +92,7 @@ def freeze_baseline(
         declined, rejects_share
     )
     tables = [data] if rejects is None else [data, rejects]
-    inputs = _freeze_inputs(tables, learned, _watched_inputs(forest, schema))
+    inputs = _freeze_inputs(tables, learned, watched or _watched_inputs(forest, schema))
 
     chosen = _closest_to_fresh(_candidates(forest, fit, data, test))
     scored = _capped(chosen.rows)
@@ -109,7 +111,10 @@ def freeze_baseline(
     ):
         edges, outcome = deciles(own, everyone.weights.size), outcome_of(schema.target, y, at)
         shares = _shares(ranges(edges, own), everyone.weights, len(edges) + 1)
-        results = measure_results(schema.target, outcome, held, accepted.weights, edges)
+        results = None
+        if (known := ~np.isnan(y)).any():
+            judging = outcome[known], held[known], accepted.weights.take(known)
+            results = measure_results(schema.target, *judging, edges)
         scores.append(ScoreBins(edges, shares, results))
     return Baseline(
         rows=learned.weights.rows,

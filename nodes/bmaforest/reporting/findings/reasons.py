@@ -46,7 +46,9 @@ def _reference(model: Contents) -> str:
         "average": "the average applicant in training",
         "best": "the best attribute of each characteristic",
         "cutoff": "the applicants in training who scored at or just above the cut-off",
+        "stated": "the baseline scores that the imported card states",
     }[model.reason_table.reference]
     if (cutoff := model.origin.settings.get("reasons", {}).get("cutoff_points")) is not None:
         against += f" of {amount(cutoff)} points"
-    return f"Reasons are the points lost against {against}."
+    way = "gained" if model.card.more_is_worse else "lost"
+    return f"Reasons are the points {way} against {against}."

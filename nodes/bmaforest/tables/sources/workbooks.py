@@ -74,6 +74,15 @@ def sheet_rows(path: Path, reading: ReadingSettings, whole: bool) -> Iterator[Te
     yield TextRows(head, blocks, FileFacts(notes=tuple(notes)), decimal=decimal)
 
 
+def sheet_names(path: Path) -> list[str]:
+    """Of the visible sheets."""
+    if zipfile.is_zipfile(path):
+        _scan(path)
+    with _open(path) as workbook:
+        sheets = workbook.sheets_metadata
+    return [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+
+
 def _open(path: Path) -> CalamineWorkbook:
     try:
         # From a file object the format is told by content, whatever the name ends in.
