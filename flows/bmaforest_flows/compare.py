@@ -6,10 +6,10 @@ from bmaforest.evaluation.contenders import comparison_settings
 from bmaforest.settings import Settings
 from bmaforest.settings.presets import PresetName
 from bmaforest.settings.tables import EventIs
-from bmaforest_flows.pipeline.comparison import compare_and_publish
-from bmaforest_flows.pipeline.forms import Place, TableOrPlace, form_flow, layers
-from bmaforest_flows.pipeline.jobs import check_comparing, job_from_file
+from bmaforest_flows.pipeline.forms import Place, TableOrPlace, form_flow, layers, registry_layers
+from bmaforest_flows.pipeline.jobs import comparison_job
 from bmaforest_flows.pipeline.secrets import with_secret
+from bmaforest_flows.pipeline.training import compare_and_publish
 
 
 @form_flow
@@ -29,6 +29,7 @@ def compare(
     seed: int | None = None,
     register_as: str | None = None,
     promote: bool | None = None,
+    allow_changes: bool | None = None,
     table: str | None = None,
     query: str | None = None,
     settings: dict[str, Any] | Settings | None = None,
@@ -50,14 +51,15 @@ def compare(
         seed: Seed of every random choice. Default: 0.
         register_as: Register the recommended model in MLflow under this name. For a trial: none.
         promote: Make the registered model the champion if it beats the present one. Default: no.
+        allow_changes: With promote: let the champion's rule change and columns go. Default: no.
         table: With a database's URL as the file: its table, as NAME or SCHEMA.NAME.
         query: A SELECT statement, in place of a table.
         settings: Any settings, for programs. The file and the fields override them.
     """
+    given = layers(settings, config, target=target, id=id, drop=drop, seed=seed)
     chosen = comparison_settings(
-        *layers(settings, config, target=target, id=id, drop=drop, seed=seed),
+        *registry_layers(given, register_as, promote, allow_changes),
         {"event": event, "event_is": event_is, "time": time, "test_from": test_from},
         {"compare": {"presets": presets or None}, "reading": {"table": table, "query": query}},
-        {"execution": {"register_as": register_as, "promote": promote}},
     )
-    return compare_and_publish(job_from_file(with_secret(file), chosen, out, check=check_comparing))
+    return compare_and_publish(comparison_job(with_secret(file), chosen, out))

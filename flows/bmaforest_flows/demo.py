@@ -4,10 +4,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from bmaforest_flows.pipeline.comparison import compare_and_publish
 from bmaforest_flows.pipeline.forms import run_as_flow
 from bmaforest_flows.pipeline.jobs import Job
-from bmaforest_flows.pipeline.train_and_publish import train_and_publish
+from bmaforest_flows.pipeline.training import compare_and_publish, train_and_publish
 from bmaforest_flows.running.runner import OnTask
 
 COMPARISON_FOLDER = "comparison"
@@ -17,5 +16,5 @@ def train_then_compare(job: Job, on_task: OnTask) -> tuple[dict[str, Any], dict[
     """Returns both summaries. The comparison is a subflow."""
     trained = train_and_publish(job, "demo", on_task=on_task)
     job = replace(job, out=job.out and job.out / COMPARISON_FOLDER)
-    shown = {"file": job.table.name, "target": job.settings.target, "out": job.out}
+    shown = {"file": job.prepared.source, "target": job.settings.target, "out": job.out}
     return trained, run_as_flow("compare", shown, partial(compare_and_publish, job, on_task))

@@ -5,10 +5,10 @@ from typing import Any
 from bmaforest.settings import Settings, make_settings
 from bmaforest.settings.presets import PresetName
 from bmaforest.settings.tables import EventIs
-from bmaforest_flows.pipeline.forms import Place, TableOrPlace, form_flow, layers
-from bmaforest_flows.pipeline.jobs import check_base, job_from_file
+from bmaforest_flows.pipeline.forms import Place, TableOrPlace, form_flow, layers, registry_layers
+from bmaforest_flows.pipeline.jobs import check_base, training_job
 from bmaforest_flows.pipeline.secrets import with_secret
-from bmaforest_flows.pipeline.train_and_publish import train_and_publish
+from bmaforest_flows.pipeline.training import train_and_publish
 
 
 @form_flow
@@ -29,6 +29,7 @@ def train(
     seed: int | None = None,
     register_as: str | None = None,
     promote: bool | None = None,
+    allow_changes: bool | None = None,
     table: str | None = None,
     query: str | None = None,
     settings: dict[str, Any] | Settings | None = None,
@@ -51,19 +52,20 @@ def train(
         seed: Seed of every random choice. Default: 0.
         register_as: Add the model to MLflow's registry under this name. For a trial: none.
         promote: Make the registered model the champion if it beats the present one. Default: no.
+        allow_changes: With promote: let the champion's rule change and columns go. Default: no.
         table: With a database's URL as the file: its table, as NAME or SCHEMA.NAME.
         query: A SELECT statement, in place of a table.
         settings: Any settings, for programs. The file and the fields override them.
     """
+    given = layers(settings, config, target=target, preset=preset, id=id, drop=drop, seed=seed)
     chosen = make_settings(
-        *layers(settings, config, target=target, preset=preset, id=id, drop=drop, seed=seed),
+        *registry_layers(given, register_as, promote, allow_changes),
         {"event": event, "event_is": event_is, "time": time, "test_from": test_from},
         {"reading": {"table": table, "query": query}},
-        {"execution": {"register_as": register_as, "promote": promote}},
         {} if base is None else {"paper": {"base": base}},
     )
     check_base(base, chosen)
-    return train_and_publish(job_from_file(with_secret(file), chosen, out), "train")
+    return train_and_publish(training_job(with_secret(file), chosen, out), "train")
 
 
 @form_flow
@@ -80,6 +82,7 @@ def brf(
     seed: int | None = None,
     register_as: str | None = None,
     promote: bool | None = None,
+    allow_changes: bool | None = None,
     table: str | None = None,
     query: str | None = None,
     settings: dict[str, Any] | Settings | None = None,
@@ -98,13 +101,14 @@ def brf(
         seed: Seed of every random choice. Default: 0.
         register_as: Add the model to MLflow's registry under this name. For a trial: none.
         promote: Make the registered model the champion if it beats the present one. Default: no.
+        allow_changes: With promote: let the champion's rule change and columns go. Default: no.
         table: With a database's URL as the file: its table, as NAME or SCHEMA.NAME.
         query: A SELECT statement, in place of a table.
         settings: Any settings, for programs. The file and the fields override them.
     """
+    given = layers(settings, config, target=target, preset="brf", id=id, drop=drop, seed=seed)
     chosen = make_settings(
-        *layers(settings, config, target=target, preset="brf", id=id, drop=drop, seed=seed),
+        *registry_layers(given, register_as, promote, allow_changes),
         {"time": time, "test_from": test_from, "reading": {"table": table, "query": query}},
-        {"execution": {"register_as": register_as, "promote": promote}},
     )
-    return train_and_publish(job_from_file(with_secret(file), chosen, out), "brf")
+    return train_and_publish(training_job(with_secret(file), chosen, out), "brf")

@@ -22,6 +22,5 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
 def missing_extra(feature: str, extra: str) -> InputError:
     """The error for an optional part that is not installed."""
     return InputError(
-        f"{feature} needs the '{extra}' extra: in bmaforest's source folder, "
-        f'run pip install ".[{extra}]"'
+        f"{feature} needs the '{extra}' extra: run pip install \"bmaforest[{extra}]\""
     )

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from bmaforest.evaluation.promotion import judge, row_fingerprints
+from bmaforest.evaluation.held_out import held_out
+from bmaforest.evaluation.promotion import Entrant, judge, row_fingerprints
 from bmaforest.statistics.paired import paired_interval
 from made_up import table, trained
 
@@ -16,8 +17,13 @@ SUBSETS = [["income", "debt", "job"], ["age", "debt", "job"], ["income", "debt",
 STRONG = {"weighting": "equal", "paper": {"variables": SUBSETS, "prune_on": "squared-error"}}
 
 
-def contest(challenger, champion):
-    return judge(challenger, champion.model, row_fingerprints(champion))
+def entrant(run):
+    return Entrant(run.model, row_fingerprints(run))
+
+
+def contest(challenger, champion, **options):
+    rows = challenger.intake.test and held_out(challenger)
+    return judge(entrant(challenger), entrant(champion), rows, **options)
 
 
 @pytest.fixture(scope="module")
@@ -107,6 +113,69 @@ def test_the_difference_is_that_of_the_log_losses_whatever_the_champion_s_event(
 def test_other_tasks(task):
     champion = trained(table(task, rows=2500, seed=1), **WEAK)
     assert contest(trained(table(task, rows=2500, seed=2), **STRONG), champion).promote
+
+
+def with_policy(seed, model, **policy):
+    return trained(table(rows=2500, seed=seed), event_is="unwanted", **model, **policy)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "words"),
+    [
+        ({"decisions": {"cutoff": 0.3}}, {}, "would lose D_y and EM_DECISION"),
+        ({"decisions": {"cutoff": 0.3}}, {"decisions": {"cutoff": 0.4}}, "0.3 or more” to “flag"),
+        ({"decisions": {"flagged_share": 0.2}}, {"decisions": {"flagged_share": 0.3}}, "20%"),
+        (
+            {"decisions": {"profit": {"true_negative": 1, "false_negative": -4}}},
+            {"decisions": {"profit": {"true_negative": 1, "false_negative": -5}}},
+            "Profit would change",
+        ),
+        ({"event": "0"}, {}, "Event would change from “y = 0” to “y = 1”"),
+    ],
+)
+def test_a_better_model_changes_no_rule_and_removes_no_column_unasked(before, after, words):
+    champion, better = with_policy(1, WEAK, **before), with_policy(2, STRONG, **after)
+    verdict = contest(better, champion)
+    assert (verdict.promote, verdict.high < 0) == (False, True)
+    assert words in verdict.reason
+    assert "--allow-changes" in verdict.reason
+    assert contest(better, champion, allow_changes=True).promote
+    assert not contest(champion, better, allow_changes=True).promote
+
+
+def test_a_forest_does_not_take_away_a_card_s_points(strong):
+    card = trained(table(rows=2500, seed=1)[["age", "y"]], preset="scorecard")
+    verdict = contest(strong, card)
+    assert (verdict.promote, "SCORECARD_POINTS" in verdict.reason) == (False, True)
+
+
+def test_a_share_to_flag_is_one_rule_whatever_cut_off_it_gives():
+    share = {"decisions": {"flagged_share": 0.2}}
+    champion, better = with_policy(1, WEAK, **share), with_policy(2, STRONG, **share)
+    assert champion.model.decisions.cutoff != better.model.decisions.cutoff
+    flagged = better.model.score(held_out(better).table)["EM_DECISION"] == "1"
+    verdict = contest(better, champion)
+    assert verdict.promote
+    assert f"It flags {flagged.mean():.1%} of the rows" in verdict.reason
+
+
+@pytest.mark.parametrize("before", [{}, {"decisions": {"cutoff": 0.3}}], ids=["added", "changed"])
+def test_when_only_the_rule_differs_it_says_so_and_can_be_adopted(before):
+    champion, new = (
+        with_policy(2, STRONG, **before),
+        with_policy(2, STRONG, decisions={"cutoff": 0.4}),
+    )
+    for rows in (held_out(new), None):
+        verdict = judge(entrant(new), entrant(champion), rows)
+        assert (verdict.promote, "only the rule differs" in verdict.reason) == (False, True)
+        assert "--allow-changes" in verdict.reason
+        assert judge(entrant(new), entrant(champion), rows, allow_changes=True).promote
+
+
+def test_a_champion_from_elsewhere_can_be_beaten_and_the_doubt_is_stated(weak, strong):
+    verdict = judge(entrant(strong), Entrant(weak.model, None), held_out(strong))
+    assert (verdict.promote, verdict.rows) == (True, 500)
+    assert "not known whether the champion learned" in verdict.reason
 
 
 def test_no_promotion_without_a_fair_comparison(weak, strong):

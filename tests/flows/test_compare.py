@@ -58,6 +58,27 @@ def test_each_preset_has_a_child_run_whose_model_gives_its_test_loss(compared):
     assert log_loss(table()["y"][450:], chances[450:]) == pytest.approx(other["test"]["log_loss"])
 
 
+def test_each_preset_has_a_logged_model_and_a_report_of_its_own(compared):
+    parent = compared.mlflow.get_run(compared.summary()["mlflow_run_id"])
+    for child in compared.runs(parent):
+        (logged,) = child.outputs.model_outputs
+        assert (
+            compared.mlflow.get_logged_model(logged.model_id).params["preset"]
+            == child.info.run_name
+        )
+        files = {file.path for file in compared.mlflow.list_artifacts(child.info.run_id)}
+        assert {"report.html", "row_fingerprints.npz", "settings.toml"} <= files
+
+
+def test_the_version_shows_its_rule_and_the_share_flagged(compared):
+    version = compared.mlflow.get_model_version("risk", "1")
+    share = compared.summary()["decisions"]["flagged_share"]
+    assert float(version.tags["policy.flagged_share"]) == pytest.approx(share, abs=1e-4)
+    assert "-4 for a passed event" in version.tags["policy.profit"]
+    assert version.tags["policy.cut-off"] in version.description
+    assert f"flags {share:.1%}" in version.description
+
+
 def test_every_fold_is_a_task(compared):
     parent = compared.mlflow.get_run(compared.summary()["mlflow_run_id"])
     names = {task["name"] for task in compared.task_runs(parent)}

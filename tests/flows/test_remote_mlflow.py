@@ -8,8 +8,7 @@ import pytest
 
 from bmaforest import InputError
 from bmaforest_flows.tracking.models import signature_of
-from bmaforest_flows.tracking.readiness import check_store
-from bmaforest_flows.tracking.store import open_store
+from bmaforest_flows.tracking.store import check_store, open_store
 from made_up import table, trained
 from servers import Project, serving, tracking_server
 
@@ -96,7 +95,7 @@ def test_the_signature_for_unity_catalog_lets_real_rows_through():
     from mlflow.models.utils import validate_schema
 
     frame = table().assign(key=range(1000, 1600))
-    signature = signature_of(trained(frame, weighting="equal", id=["key"]))
+    signature = signature_of(trained(frame, weighting="equal", id=["key"]).model, frame)
     inputs = dict(zip(signature.inputs.input_names(), signature.inputs.input_types(), strict=True))
     assert [inputs[name].name for name in ("key", "debt", "job")] == ["long", "double", "string"]
     assert {"key", "P_y1", "_WARN_"} <= set(signature.outputs.input_names())

@@ -132,6 +132,9 @@ def test_the_paper_on_hmeq(reference, tmp_path):
     project, hmeq = Project(tmp_path), reference / "files" / "hmeq.csv"
     printed = project.run("paper", hmeq, "--out", "run").stdout
     assert all(f"Table {number}." in printed for number in range(1, 7))
+    page = (tmp_path / "run/report.html").read_text()
+    assert all(f"Table {number}." in page for number in range(1, 7))
+    assert project.summary()["finding"] in page
     assert (project.summary()["rows"], project.summary()["base"]) == (5960, 1.002)
     reproduces_its_metrics(project, hmeq)
 
@@ -170,6 +173,11 @@ def test_the_model_is_the_same_with_prefect_and_any_number_of_workers(tmp_path, 
     (run,) = project.runs()
     assert len(project.runs(run)) == 10
     assert "Tree 12" in (artefacts(run) / "rules.txt").read_text()
+    for number in range(1, 13):
+        branch = artefacts(run) / "branches" / f"{number:02}"
+        assert (branch / "rules.txt").read_text().startswith(f"Tree {number}:")
+        names = {file.name for file in branch.iterdir()}
+        assert {"tree.svg", "surrogate_weights.csv", "surrogate_training_curve.svg"} <= names
 
 
 @pytest.mark.parametrize(

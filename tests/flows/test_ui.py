@@ -130,12 +130,35 @@ def test_the_form_is_short_and_has_no_switch_of_ours(ui, page):
     page.goto(f"{ui.site}/v2/deployments/deployment/{ui.deployment('train')['id']}/run")
     assert "Settings" not in text_with(page, "register_as").partition("Parameters")[2]
     top = field(page, "file").bounding_box()["y"]
-    assert page.get_by_role("button", name="Select promote").bounding_box()["y"] - top < 1200
+    assert page.get_by_role("button", name="Select promote").bounding_box()["y"] - top < 1700
     assert page.locator("fieldset").get_by_role("switch").count() == 0
 
 
 def test_the_form_s_fields_override_its_settings_file(champion):
     assert (champion.data.params["seed"], champion.data.params["trees"]) == ("7", "2")
+
+
+def test_fields_that_are_emptied_in_a_custom_run_stay_empty(ui, champion, page):
+    deployment_id = ui.deployment("train")["id"]
+    saved = {"file": "t.csv", "target": "y", "config": "s.toml", "seed": 5}
+    live = {"out": "form", "register_as": "risk", "promote": True}
+    ui.prefect("PATCH", f"/deployments/{deployment_id}", parameters=saved | live)
+    before = (ui.folder / "form" / "model.bmaf").read_bytes()
+    page.goto(f"{ui.site}/v2/deployments/deployment/{deployment_id}/run")
+    for name in ("out", "register_as", "seed"):
+        field(page, name).fill("")
+    with page.expect_response(f"{ui.api}/deployments/{deployment_id}/create_flow_run") as sent:
+        page.get_by_role("button", name="Submit").click()
+    emptied = sent.value.json()["id"]
+    # Any other server fills an empty field with what was saved, so there one types a word.
+    worded = ui.submit("train", {"out": "none", "register_as": "None "})
+    ui.prefect("PATCH", f"/deployments/{deployment_id}", parameters={})
+    for flow_run_id, seed in ((emptied, "1"), (worded, "5")):
+        assert ui.final_state(flow_run_id)["type"] == "COMPLETED"
+        assert ui.tracked(flow_run_id).data.params["seed"] == seed
+    assert (ui.folder / "form" / "model.bmaf").read_bytes() == before
+    assert not (ui.folder / "none").exists()
+    assert len(ui.mlflow.search_model_versions("name = 'risk'")) == 1
 
 
 def test_a_run_s_page_has_the_answers_and_leads_to_the_report(ui, champion, page):
@@ -208,9 +231,11 @@ def test_a_cancelled_run_is_cancelled_in_its_tasks_and_closed_in_mlflow(ui, page
     eventually(lambda: ui.tracked(flow_run_id).info.status == "KILLED", seconds=60)
     ended = {"COMPLETED", "CANCELLED"}
     eventually(lambda: {task["state_type"] for task in ui.task_runs(run)} == ended, seconds=60)
+    page.goto(ui.run_page(flow_run_id))
+    assert not re.search("Crash|Finished in state", text_with(page, "The run was stopped."))
 
 
-def test_bad_input_is_one_sentence_in_the_form_s_words(ui, page):
+def test_bad_input_is_one_sentence_with_no_traceback(ui, page):
     # With the parameters that the first release's form sent.
     old = {"file": "t.csv", "target": "incme", "out": None, "settings": {"trees": 3, "event": None}}
     flow_run_id = ui.submit("brf", old)

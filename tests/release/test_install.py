@@ -65,7 +65,9 @@ def test_the_wheel_runs_demo_train_score_and_ui(programs, desk):
     call(*train, "--preset", "accurate", "--out", "run", **desk)
     call(command, "score", "run/model.bmaf", "table.xlsx", "--out", "scores.parquet", **desk)
     assert len(pd.read_parquet(desk["cwd"] / "scores.parquet")) == 600
-    assert 'pip install ".[dask]"' in call(*train, "--dask", "local", status=2, **desk).stderr
+    assert (
+        'pip install "bmaforest[dask]"' in call(*train, "--dask", "local", status=2, **desk).stderr
+    )
 
     prefect, mlflow = free_port(), free_port()
     ports = ["--prefect-port", str(prefect), "--mlflow-port", str(mlflow)]

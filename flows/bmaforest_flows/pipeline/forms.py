@@ -51,8 +51,11 @@ Result = TypeVar("Result")
 def form_flow(body: Callable[Parameters, Result]) -> Flow[Parameters, Result]:
     """Make a flow of a function, under the function's name."""
     signature = inspect.signature(body)
-    # A target may well have a level called "none".
-    may_be_none = {n for n, p in signature.parameters.items() if p.default is None} - {"event"}
+    # A target may well have a level called "none", and `registry_layers` looks for the word itself.
+    may_be_none = {n for n, p in signature.parameters.items() if p.default is None} - {
+        "event",
+        "register_as",
+    }
 
     @wraps(body)
     def run(*arguments: Any, **named: Any) -> Any:
@@ -71,6 +74,10 @@ def form_flow(body: Callable[Parameters, Result]) -> Flow[Parameters, Result]:
             if isinstance(error, InputError):
                 get_run_logger().info(FLAGS_IN_A_FORM)
             result = Failed(message=brief(str(error)))
+        except TerminationSignal:
+            get_run_logger().info("The run was stopped.")
+            end_the_log()
+            raise
         if isinstance(result, State) and result.is_failed():
             get_run_logger().error("%s", result.message)
             end_the_log()
@@ -120,6 +127,28 @@ def layers(
     ]
 
 
+def registry_layers(
+    given: list[Mapping[str, Any]],
+    register_as: str | None,
+    promote: bool | None,
+    allow_changes: bool | None,
+) -> list[Mapping[str, Any]]:
+    """`given` and then these fields. A trial registers nothing, whatever else was saved."""
+    fields = {"register_as": register_as, "promote": promote, "allow_changes": allow_changes}
+    given = [*given, {"execution": fields}]
+    groups = [one if isinstance(one := layer.get("execution"), Mapping) else {} for layer in given]
+    if (register_as or "").casefold() == NONE:
+        return [
+            {**layer, "execution": {name: group[name] for name in group.keys() - fields.keys()}}
+            for layer, group in zip(given, groups, strict=True)
+        ]
+    # A form's "promote" can be changed, but not emptied.
+    if promote and is_deployed() and not any(group.get("register_as") for group in groups):
+        get_run_logger().warning("This is a trial: with register_as empty, nothing is promoted.")
+        return registry_layers(given, NONE, None, None)
+    return given
+
+
 def settings_of(group: type[GroupT], chosen: list[Mapping[str, Any]]) -> GroupT:
     return validated(group, dict(ChainMap(*map(dict, reversed(chosen)))))
 
@@ -153,9 +182,10 @@ def _form(signature: inspect.Signature) -> inspect.Signature:
     for field in signature.parameters.values():
         if field.name in _NOT_IN_FORM:
             continue
-        kind = str if field.annotation is TableOrPlace else field.annotation
+        kind = field.annotation
         if get_origin(kind) in (Union, UnionType):
             kind = next(one for one in get_args(kind) if one is not NoneType)
+        kind = str if kind is TableOrPlace else kind
         if field.default is None:
             kind, field = _YES_OR_NO if kind is bool else kind, field.replace(default=MISSING)
         fields.append(field.replace(annotation=kind))

@@ -1,7 +1,6 @@
 """Reading and checking all that a training run needs, before anything is started for it."""
 
 import os
-from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,38 +9,57 @@ from typing import TYPE_CHECKING
 from bmaforest.database_urls import is_url
 from bmaforest.errors import InputError, missing_extra
 from bmaforest.settings import Settings, make_settings
-from bmaforest_flows.tracking.datasets import TableRecord
-from bmaforest_flows.tracking.file_names import MODEL_FILE, REPORT_FILE, SUMMARY_FILE
+from bmaforest_flows.tracking.places import MODEL_FILE, REPORT_FILE, SUMMARY_FILE
 
+# The library is imported late, so that `--help` and a mistyped flag need not wait for it.
 if TYPE_CHECKING:
-    import pandas as pd
-
-    from bmaforest.tables.intake import Intake
+    from bmaforest.runs.arguments import TableLike
+    from bmaforest.runs.training import Prepared
 
 DEFAULT_HMEQ = Path("data", "hmeq.csv")
 MAX_REPEATS = 10_000
 
-Check = Callable[["Intake", Settings], None]
-
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    table: TableRecord
-    intake: "Intake"
-    settings: Settings
+    prepared: "Prepared"
     out: Path | None
 
-
-def check_training(intake: "Intake", settings: Settings) -> None:
-    from bmaforest.training.pipeline import check_intake
-
-    check_intake(intake, settings)
+    @property
+    def settings(self) -> Settings:
+        return self.prepared.settings
 
 
-def check_comparing(intake: "Intake", settings: Settings) -> None:
+def training_job(table: "TableLike", settings: Settings, out: str | Path | None) -> Job:
+    folder = _checked(settings, out)
+    from bmaforest.runs.training import prepare
+
+    return Job(prepare(table, settings), folder)
+
+
+def comparison_job(table: "TableLike", settings: Settings, out: str | Path | None) -> Job:
+    folder = _checked(settings, out)
     from bmaforest.evaluation.preset_comparison import check_comparison
+    from bmaforest.runs.training import prepare
 
-    check_comparison(intake, settings)
+    return Job(prepare(table, settings, check_comparison), folder)
+
+
+def demo_job(out: str | Path | None) -> Job:
+    folder, settings = check_out(out), make_settings({"target": "BAD"})
+    from bmaforest.datasets import simulate_loans
+    from bmaforest.runs.training import prepare
+
+    return Job(prepare(simulate_loans(), settings, name="a simulated loan book"), folder)
+
+
+def paper_job(file: "TableLike | None", seed: int, out: str | Path | None) -> Job:
+    from bmaforest.studies.hmeq import paper_settings
+    from bmaforest.studies.hmeq import table_file as hmeq
+
+    settings = paper_settings(seed)
+    check_out(out)
+    return training_job(hmeq.ensure_hmeq(DEFAULT_HMEQ) if file is None else file, settings, out)
 
 
 def check_base(base: object, settings: Settings) -> None:
@@ -51,70 +69,16 @@ def check_base(base: object, settings: Settings) -> None:
         )
 
 
-def job_from_file(
-    file: "str | Path | pd.DataFrame",
-    settings: Settings,
-    out: str | Path | None,
-    check: Check = check_training,
-) -> Job:
-    if settings.target is None:
-        raise InputError("Name the column to predict: --target COL, or the setting target.")
-    check_out(out)
-    from bmaforest.tables.reading import table_source
-
-    if not isinstance(file, str | os.PathLike):
-        return job_from_table("a frame", file, settings, out, check=check)
-    source = table_source(file, settings.reading)
-    return job_from_table(source.name, source.load().for_user(), settings, out, source.place, check)
-
-
-def job_from_table(
-    source: str,
-    frame: "pd.DataFrame",
-    settings: Settings,
-    out: str | Path | None,
-    place: str | None = None,
-    check: Check = check_training,
-) -> Job:
-    from bmaforest.training.intake import read_intake
-
+def _checked(settings: Settings, out: str | Path | None) -> Path | None:
     if settings.execution.dask and not (find_spec("prefect_dask") and find_spec("distributed")):
         raise missing_extra("Running on Dask", "dask")
-    intake = read_intake(frame, settings)
-
-    from bmaforest.reporting import page
-
-    check(intake, settings)
-    page.check(intake, settings)
-    return Job(
-        TableRecord.of(source, place, frame),
-        intake,
-        settings,
-        Path(out).expanduser() if out else None,
-    )
+    return check_out(out)
 
 
-def demo_job(out: str | Path | None) -> Job:
-    check_out(out)
-    from bmaforest.datasets import simulate_loans
-
-    settings = make_settings({"target": "BAD"})
-    return job_from_table("a simulated loan book", simulate_loans(), settings, out)
-
-
-def paper_job(file: str | Path | None, seed: int, out: str | Path | None) -> Job:
-    from bmaforest.studies.hmeq import paper_settings
-    from bmaforest.studies.hmeq import table_file as hmeq
-
-    settings = paper_settings(seed)
-    check_out(out)
-    return job_from_file(file or hmeq.ensure_hmeq(DEFAULT_HMEQ), settings, out)
-
-
-def check_out(out: str | Path | None) -> None:
+def check_out(out: str | Path | None) -> Path | None:
     """Refuse a folder that the results could not be written to. Nothing is made."""
     if not out:
-        return
+        return None
     if is_url(out):
         raise InputError("--out is a folder here. Only score writes to a database.")
     folder = Path(out).expanduser()
@@ -130,3 +94,4 @@ def check_out(out: str | Path | None) -> None:
     for name in (MODEL_FILE, SUMMARY_FILE, REPORT_FILE):
         if (folder / name).is_dir():
             raise InputError(f"Cannot write {folder / name}: a folder has that name.")
+    return folder

@@ -12,7 +12,7 @@ from bmaforest.atomic_files import replacing
 from bmaforest.errors import InputError
 from bmaforest.scoring.model import Model
 from bmaforest_flows.running.errors import AfterTrainingError, RunError
-from bmaforest_flows.tracking.file_names import (
+from bmaforest_flows.tracking.places import (
     MODEL_FILE,
     REPORT_FILE,
     SETTINGS_FILE,

@@ -1,5 +1,6 @@
 """A training run's summary in words, for the terminal and for its page in Prefect."""
 
+import os
 import shlex
 import textwrap
 from pathlib import Path
@@ -7,9 +8,8 @@ from typing import Any, NamedTuple
 
 from bmaforest.phrases import listed, printable
 from bmaforest_flows.pipeline.text_table import aligned
-from bmaforest_flows.tracking.file_names import MODEL_FILE, REPORT_FILE
 from bmaforest_flows.tracking.headline import MEASURES, figure, judged_partition
-from bmaforest_flows.tracking.remote import is_remote
+from bmaforest_flows.tracking.places import MODEL_FILE, OWN_STORE, REPORT_FILE, is_remote
 
 MAX_LISTED = 8
 WIDTH = 100
@@ -114,7 +114,7 @@ def remarks(summary: dict[str, Any]) -> list[Remark]:
         *(Remark(line, True) for line in _left_out(summary.get("rejected", {}))),
         *map(Remark, results),
         *(Remark(f"Warning: {warning}", True) for warning in summary["warnings"]),
-        *([Remark(_registration(summary["registry"]))] if "registry" in summary else []),
+        *([Remark(registration(summary["registry"]))] if "registry" in summary else []),
     ]
 
 
@@ -128,12 +128,14 @@ def _left_out(reasons: dict[str, str]) -> list[str]:
 
 
 def tell_whereabouts(summary: dict[str, Any], out: Path | None, example: Path | None = None) -> str:
-    model = str(out / MODEL_FILE) if out else f"runs:/{summary['mlflow_run_id']}"
+    model = str(out / MODEL_FILE) if out else summary["model_uri"]
     table = shlex.quote(str(example)) if example else "FILE"
+    store = f", with MLFLOW_TRACKING_URI={OWN_STORE}"
     first = "" if is_remote() else "bmaforest ui, then "
     lines = [
         f"Report   {out / REPORT_FILE if out else f'{REPORT_FILE} in the MLflow run'}",
         f"Score    bmaforest score {shlex.quote(model)} {table} --out scores.csv",
+        f"Model    {summary['model_uri']}{'' if os.environ.get('MLFLOW_TRACKING_URI') else store}",
         f"Browse   {first}{summary['mlflow_url']}",
     ]
     return "\n".join(map(printable, lines))
@@ -144,14 +146,13 @@ def tell_report(run_id: str, report: Path | None) -> str:
     return f"MLflow run: {run_id}\nReport: {printable(str(place))}"
 
 
-def tell_tables(tables: list[dict[str, Any]]) -> str:
-    """The paper's tables, each with its title and note."""
-    return "\n\n".join(
-        "\n".join(
-            [table["title"], aligned(table["header"], table["rows"]), _wrapped(table["note"])]
-        ).rstrip()
-        for table in tables
+def tell_tables(summary: dict[str, Any]) -> str:
+    """The paper's tables, each with its title and note, and what they show."""
+    tables = (
+        [table["title"], aligned(table["header"], table["rows"]), _wrapped(table["note"])]
+        for table in summary["tables"]
     )
+    return "\n\n".join([*("\n".join(one).rstrip() for one in tables), _wrapped(summary["finding"])])
 
 
 def opening(summary: dict[str, Any]) -> tuple[str, str]:
@@ -218,7 +219,7 @@ def _ratio(value: float | None) -> str:
     return "n/a" if value is None else f"{value:.2f}"
 
 
-def _registration(record: dict[str, Any]) -> str:
+def registration(record: dict[str, Any]) -> str:
     line = f"Registered as models:/{record['name']}/{record['version']}."
     if "promoted" not in record:
         return line

@@ -5,6 +5,9 @@ import re
 from collections.abc import Callable, Collection
 from typing import Any
 
+# The server takes a parameter with this value out of a run, though the deployment has saved it.
+REMOVED_PARAMETER = {"__prefect_kind": "json"}
+
 
 def flush(seconds: float) -> None:
     """Send the events and log lines that wait in Prefect's background threads."""

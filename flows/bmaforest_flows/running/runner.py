@@ -166,10 +166,10 @@ def prefect_runner(
     workers = worker_count(execution)
     with ExitStack() as stack:
         stack.enter_context(single_threaded_blas())
+        logger = logging.getLogger("prefect.task_runs")
+        stack.callback(logger.setLevel, logger.level)
         if "PREFECT_LOGGING_LEVEL" not in os.environ:
             # A line for each finished task would bury what the run has to say.
-            logger = logging.getLogger("prefect.task_runs")
-            stack.callback(logger.setLevel, logger.level)
             logger.setLevel(logging.WARNING)
         if execution.dask is None:
             threads = NodeThreads()
@@ -183,6 +183,8 @@ def prefect_runner(
             yield runner
             runner.finish()
         except BaseException:
+            # Each task that is stopped, or never starts, would log that as an error of its own.
+            logger.setLevel(logging.CRITICAL)
             if threads:
                 threads.stop()
             stack.close()

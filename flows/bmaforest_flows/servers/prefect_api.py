@@ -11,7 +11,7 @@ from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_se
 from bmaforest_flows.running.errors import RunError
 from bmaforest_flows.servers.processes import Service
 from bmaforest_flows.tracking.addresses import live_addresses
-from bmaforest_flows.tracking.remote import is_remote
+from bmaforest_flows.tracking.places import is_remote
 
 # One command's server stores history and does nothing else.
 _HISTORY_ONLY = {

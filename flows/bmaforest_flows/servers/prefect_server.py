@@ -29,7 +29,7 @@ def serve(parent: Parent, port: int) -> None:
     from filelock import FileLock
 
     from bmaforest_flows.running.private_folder import private_folder
-    from bmaforest_flows.servers.busy_retry import RetryWhileBusy
+    from bmaforest_flows.servers.browser_requests import RetryWhileBusy, RunAsTheFormShows
 
     class Server(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
@@ -40,7 +40,7 @@ def serve(parent: Parent, port: int) -> None:
             if self.started:
                 parent.announce(f"{address}/api")
 
-    app = RetryWhileBusy(server_app(history_only=not port))
+    app = RetryWhileBusy(RunAsTheFormShows(server_app(history_only=not port)))
     config = uvicorn.Config(app, log_level="warning", lifespan="on", timeout_graceful_shutdown=3)
     Server(config).run([listener])
 

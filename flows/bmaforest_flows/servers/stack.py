@@ -15,7 +15,7 @@ from bmaforest_flows.running.private_folder import private_folder
 from bmaforest_flows.servers.prefect_api import leave_out_socks, reachable
 from bmaforest_flows.servers.processes import HOST, Service, ask
 from bmaforest_flows.tracking.addresses import Addresses, published
-from bmaforest_flows.tracking.remote import is_remote
+from bmaforest_flows.tracking.places import is_remote
 
 
 @dataclass(frozen=True)

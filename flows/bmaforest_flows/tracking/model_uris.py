@@ -11,7 +11,7 @@ from mlflow.exceptions import MlflowException
 from bmaforest.errors import InputError, did_you_mean
 from bmaforest.model.contents import Contents
 from bmaforest.scoring.model import Model, load
-from bmaforest_flows.tracking.file_names import MODEL_FILE
+from bmaforest_flows.tracking.places import MODEL_FILE
 from bmaforest_flows.tracking.store import (
     NOT_FOUND,
     Store,

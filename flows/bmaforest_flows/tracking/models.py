@@ -13,41 +13,47 @@ from typing import Any
 
 import pandas as pd
 from mlflow import pyfunc
-from mlflow.entities import LoggedModel, LoggedModelOutput
+from mlflow.entities import LoggedModelOutput
 from mlflow.models import Model as Description
 from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 
 import bmaforest
 from bmaforest.scoring.model import Model
-from bmaforest.tables.table import Table
-from bmaforest.training.record import TrainingRun
+from bmaforest.scoring.stages import output_columns
 from bmaforest_flows.tracking.runs import Tracker
 from bmaforest_flows.tracking.store import store_errors
 
 LOADER = Path(__file__).with_name("bmaforest_pyfunc.py")
 SCORING_LIBRARIES = ("mlflow", "numpy", "pandas", "numba", "pydantic", "chardet", "python-calamine")
-_TYPES = {"f": "double", "i": "long"}
+FINGERPRINT_TAG = "bmaforest.model_fingerprint"
+_ID_TYPES = {"f": "double", "i": "long"}
+_SCORE_TYPES = {"number": "double", "whole": "long", "text": "string"}
 _PARAMETERS = ParamSchema(
     [ParamSpec("reasons", "long", 0), ParamSpec("accept", "string", [], (-1,))]
 )
 
 
-def log_model(tracker: Tracker, run: TrainingRun, model_file: Path) -> LoggedModel:
-    """Afterwards it is `runs:/ID/model`."""
+def log_model(
+    tracker: Tracker, model: Model, model_file: Path, rows: pd.DataFrame | None = None
+) -> str:
+    """Returns the logged model's id. It is then also `runs:/ID/model`."""
+    tracker.set_tags({FINGERPRINT_TAG: model.fingerprint})
     client = tracker.store.client
     with store_errors(tracker.store.uri), TemporaryDirectory() as scratch:
-        params = {"preset": run.settings.preset, "target": run.model.schema.target.name}
+        params = {"preset": model.origin.preset, "target": model.schema.target.name}
         logged = client.create_logged_model(
             tracker.experiment_id, "model", tracker.run_id, params=params
         )
         folder = Path(scratch, "model")
-        signature = signature_of(run) if tracker.store.is_unity_catalog else None
+        needs_inputs = tracker.store.is_unity_catalog
+        signature = signature_of(model, rows) if needs_inputs else output_signature(model)
         description = Description(run_id=tracker.run_id, model_id=logged.model_id)
-        save_pyfunc(model_file, folder, signature or output_signature(run.model), description)
+        save_pyfunc(model_file, folder, signature, description)
         client.log_model_artifacts(logged.model_id, str(folder))
         client.log_outputs(tracker.run_id, [LoggedModelOutput(logged.model_id, step=0)])
-        return client.finalize_logged_model(logged.model_id, "READY")
+        client.finalize_logged_model(logged.model_id, "READY")
+    return str(logged.model_id)
 
 
 def save_pyfunc(
@@ -75,22 +81,25 @@ def save_pyfunc(
 
 def output_signature(model: Model) -> ModelSignature:
     """Without it Spark would return the first column alone: the probability of no event."""
-    scores = model.scorer(Table(pd.DataFrame(columns=model.columns_needed))).scores
-    scores = scores.drop(columns=list(model.schema.ids), errors="ignore")
-    outputs = {name: _TYPES.get(dtype.kind, "string") for name, dtype in scores.dtypes.items()}
-    return ModelSignature(None, _optional(outputs), _PARAMETERS)
+    return ModelSignature(None, _optional(_outputs(model)), _PARAMETERS)
 
 
-def signature_of(run: TrainingRun) -> ModelSignature:
-    """Every column is optional, since MLflow refuses a null in one that is not."""
-    schema = run.model.schema
-    scores = run.model.score(run.intake.frame.head(1))
-    outputs = {name: _TYPES.get(dtype.kind, "string") for name, dtype in scores.dtypes.items()}
-    inputs = {name: outputs[name] for name in schema.ids if name in outputs}
-    amounts = run.model.decisions.amounts if run.model.decisions else ()
-    read = (*schema.inputs, *(amount.column for amount in amounts if not amount.is_predicted))
-    inputs |= {c.name: "double" if c.storage == "number" else "string" for c in read}
-    return ModelSignature(_optional(inputs), _optional(outputs), _PARAMETERS)
+def signature_of(model: Model, rows: pd.DataFrame | None) -> ModelSignature:
+    """Every column is optional, since MLflow refuses a null in one that is not.
+
+    A model does not keep the types of its IDs, so they pass through only if `rows` shows them.
+    """
+    dtypes = {} if rows is None else dict(rows.dtypes)
+    ids = {n: _ID_TYPES.get(dtypes[n].kind, "string") for n in model.schema.ids if n in dtypes}
+    amounts = model.decisions.amounts if model.decisions else ()
+    read = [one.column for one in amounts if one.column.name in model.columns_needed]
+    read += model.schema.raw_columns
+    inputs = {one.name: "double" if one.storage == "number" else "string" for one in read}
+    return ModelSignature(_optional(ids | inputs), _optional(ids | _outputs(model)), _PARAMETERS)
+
+
+def _outputs(model: Model) -> dict[str, str]:
+    return {name: _SCORE_TYPES[kind] for name, kind in output_columns(model).items()}
 
 
 def _optional(types: Mapping[Any, str]) -> Schema:

@@ -23,10 +23,9 @@ from bmaforest.errors import InputError
 from bmaforest_flows.running.errors import RunError, causes
 from bmaforest_flows.tracking.addresses import last_addresses
 from bmaforest_flows.tracking.mlflow_internals import databricks_host, relocate
-from bmaforest_flows.tracking.remote import is_remote
+from bmaforest_flows.tracking.places import DATABASE, FOLDER, OWN_STORE, is_remote
 
 EXPERIMENT = "bmaforest"
-FOLDER, DATABASE = "mlruns", "mlflow.db"
 ARTEFACTS = "artifacts"
 NOT_FOUND = ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE", "NOT_FOUND")
 # MLflow opens an experiment of this kind on its runs, and others on traces of language models.
@@ -120,7 +119,7 @@ def _configured_uri() -> str | None:
 def open_store(uri: str | None = None) -> Store:
     """Make the database if it is new, and repair it if its folder has moved."""
     uri = uri or _configured_uri() or own_uri()
-    is_own = uri in (own_uri(), f"sqlite:///{FOLDER}/{DATABASE}")
+    is_own = uri in (own_uri(), OWN_STORE)
     folder, uri = (Path.cwd() / FOLDER, own_uri()) if is_own else (None, uri)
     # A Databricks workspace's own registry has no aliases. Unity Catalog, MLflow's default, has.
     beside = re.sub("^databricks(?!-uc)", "databricks-uc", uri)
@@ -135,6 +134,33 @@ def open_store(uri: str | None = None) -> Store:
         if folder:
             _follow_move(client, folder)
     return Store(uri, registry_uri, folder, client)
+
+
+def check_store(store: Store, register_as: str | None) -> None:
+    """Find out before training what would keep MLflow from taking the model afterwards."""
+    if register_as and store.is_unity_catalog and len(register_as.split(".")) != 3:
+        raise InputError(
+            f"Unity Catalog names a model CATALOG.SCHEMA.NAME, and --register is {register_as!r}."
+        )
+    with store_errors(store.uri):
+        experiment_id = store.experiment_id()
+        try:
+            store.client.search_logged_models([experiment_id], max_results=1)
+        except MlflowException as error:
+            if error.error_code != "ENDPOINT_NOT_FOUND":
+                raise
+            raise RunError(
+                f"MLflow's server at {without_password(store.uri)} cannot store logged models, "
+                "which came with MLflow 3. Upgrade it, or unset MLFLOW_TRACKING_URI to log to "
+                "./mlruns. Nothing was trained."
+            ) from error
+    if register_as:
+        with store_errors(store.registry_uri):
+            try:
+                store.client.get_registered_model(register_as)
+            except MlflowException as error:
+                if error.error_code not in NOT_FOUND:
+                    raise
 
 
 @contextmanager

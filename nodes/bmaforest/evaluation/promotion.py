@@ -2,7 +2,8 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,12 +11,16 @@ from numpy.typing import NDArray
 
 from bmaforest.arrays import Flags, Floats, Integers
 from bmaforest.errors import InputError
+from bmaforest.evaluation.held_out import HeldOut
+from bmaforest.evaluation.policy import action_shares, policy_of, score_columns, shares_in_words
+from bmaforest.phrases import listed
 from bmaforest.scoring.model import Model
 from bmaforest.statistics.metrics import losses
 from bmaforest.statistics.paired import CONFIDENCE, paired_interval
 from bmaforest.tables.encoder import encode
 from bmaforest.tables.names import find_column
 from bmaforest.tables.schema import level_key, number_text
+from bmaforest.tables.table import Table
 from bmaforest.training.record import TrainingRun
 
 MIN_ROWS = 100
@@ -23,6 +28,14 @@ MIN_CLASS_ROWS = 10
 
 Hashes = NDArray[np.uint64]
 Fingerprints = Mapping[str, Hashes]
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """learned: its `row_fingerprints`, or None if they are not known, as for an imported model."""
+
+    model: Model
+    learned: Fingerprints | None
 
 
 @dataclass(frozen=True)
@@ -54,37 +67,108 @@ def row_fingerprints(run: TrainingRun) -> dict[str, Hashes]:
     }
 
 
-def judge(run: TrainingRun, champion: Model, champion_rows: Fingerprints) -> Verdict:
-    """Compare on the run's test rows, less any that either model has seen."""
-    challenger, test = run.model, run.intake.test
-    if test is None:
-        return Verdict(False, "The run has no test rows to compare on; raise test_share.")
-    ours, theirs = challenger.schema.target, champion.schema.target
+def judge(
+    new: Entrant, champion: Entrant, rows: HeldOut | None, *, allow_changes: bool = False
+) -> Verdict:
+    """`rows` are scored by the new model. Those that either model learned from do not count.
+
+    allow_changes: the champion's policy may change, and columns of its scores may go.
+    """
+    ours, theirs = new.model.schema.target, champion.model.schema.target
     if ours.name.casefold() != theirs.name.casefold() or set(ours.classes) != set(theirs.classes):
         return Verdict(False, "The champion predicts another target, or other classes.")
-    frame = run.intake.frame[run.intake.is_test]
     try:
-        x = encode(champion.schema, frame, champion.inputs_used).x
+        x = rows and champion.model.encoder(rows.table).x
+        shares = _both_shares(new.model, champion.model, rows)
     except InputError as error:
         return Verdict(False, f"The champion cannot score this table: {error}")
-    unseen = ~_seen_by(champion, champion_rows, frame, x)
-    unseen &= ~np.isin(_row_hashes(test.x), _row_hashes(run.intake.data.x))
-    y, rows = test.y[unseen], int(unseen.sum())
-    units = np.arange(rows) if test.group is None else test.group[unseen]
+    if revised := _revisions_since(champion.model, new.model):
+        return Verdict(True, f"It is a revision of the champion. {revised}{shares}")
+    changes = _changes(champion.model, new.model)
+    old, added = policy_of(champion.model), policy_of(new.model)
+    added = {part: words for part, words in added.items() if part not in old}
+    if (changes or added) and _predict_alike(new.model, champion.model, rows, x):
+        changes = changes or " ".join(
+            f"{part} would be “{words}”." for part, words in added.items()
+        )
+        reason = f"It predicts exactly as the champion does, and only the rule differs. {changes}"
+        verdict = Verdict(True, reason + shares)
+    elif rows is None or x is None:
+        advice = "With train, raise test_share; with register, give --data."
+        return Verdict(False, f"There are no test rows to compare on. {advice}")
+    else:
+        verdict = _by_loss(new, champion, rows, x)
+        verdict = replace(verdict, reason=f"{verdict.reason} {changes}".rstrip() + shares)
+    if verdict.promote and changes and not allow_changes:
+        advice = "To adopt that, run again with --allow-changes."
+        return replace(verdict, promote=False, reason=f"{verdict.reason} {advice}")
+    return verdict
+
+
+def _by_loss(new: Entrant, champion: Entrant, rows: HeldOut, champion_x: Floats) -> Verdict:
+    ours, theirs = new.model.schema.target, champion.model.schema.target
+    unseen = ~_seen_by(champion, rows.table, champion_x) & ~_seen_by(new, rows.table, rows.data.x)
+    y, units, count = rows.data.y[unseen], rows.units[unseen], int(unseen.sum())
     if shortage := _shortage(y, units, bool(ours.classes)):
-        return Verdict(False, shortage, rows)
+        return Verdict(False, shortage, count)
     order = [theirs.classes.index(label) for label in ours.classes] or [0]
-    old = losses(y, champion.forest.predict(x[unseen])[:, order])
-    new = losses(y, challenger.forest.predict(test.x[unseen]))
-    weight = run.scoring.weight[run.scoring.partitions["test"]][unseen]
-    mean, low, high = paired_interval(new - old, weight, units)
+    before = losses(y, champion.model.forest.predict(champion_x[unseen])[:, order])
+    after = losses(y, rows.predicted[unseen])
+    mean, low, high = paired_interval(after - before, rows.weight[unseen], units)
     finding = "better" if high < 0 else "worse" if low > 0 else "not clearly better"
+    entrants = {"the new model": new, "the champion": champion}
+    unknown = [name for name, one in entrants.items() if one.learned is None]
+    which = "" if unknown else " that neither trained on"
     reason = (
-        f"The new model is {finding} on {rows:,} rows that neither trained on: "
+        f"The new model is {finding} on {count:,} rows{which}: "
         f"{'log loss' if ours.classes else 'squared error'} changes by {mean:+.4g} "
         f"({CONFIDENCE:.0%} interval {low:+.4g} to {high:+.4g})."
     )
-    return Verdict(high < 0, reason, rows, mean, low, high)
+    if unknown:
+        reason += f" It is not known whether {' or '.join(unknown)} learned from these rows."
+    return Verdict(high < 0, reason, count, mean, low, high)
+
+
+def _changes(champion: Model, new: Model) -> str:
+    """Sentences on what the champion's users would lose or find changed. Additions are free."""
+    kept, after = set(score_columns(new)), policy_of(new)
+    sentences = [
+        f"{part} would change from “{words}” to “{after[part]}”."
+        for part, words in policy_of(champion).items()
+        if after.get(part, words) != words
+    ]
+    if lost := [name for name in score_columns(champion) if name not in kept]:
+        sentences.append(f"The scores would lose {listed(lost)}.")
+    return " ".join(sentences)
+
+
+def _revisions_since(champion: Model, new: Model) -> str:
+    """Each of these changes was asked for by name, when the revision was made."""
+    parents = [one.parent for one in new.revisions]
+    if champion.fingerprint not in parents:
+        return ""
+    since = new.revisions[parents.index(champion.fingerprint) :]
+    changes = (change for one in since for change in one.changes)
+    return " ".join(f"{one.part}: from {one.before} to {one.after}." for one in changes)
+
+
+def _predict_alike(new: Model, champion: Model, rows: HeldOut | None, x: Floats | None) -> bool:
+    if rows is None or x is None:
+        return _is_same_model(new, champion)
+    return np.array_equal(rows.predicted, champion.forest.predict(x))
+
+
+def _is_same_model(*models: Model) -> bool:
+    """Whether they differ only in what follows the prediction."""
+    policy: dict[str, Any] = dict.fromkeys(("decisions", "amount_forest", "reasons", "grades"))
+    return len({replace(model, **policy).fingerprint for model in models}) == 1
+
+
+def _both_shares(new: Model, champion: Model, rows: HeldOut | None) -> str:
+    if rows is None or new.decisions is None or champion.decisions is None:
+        return ""
+    ours, theirs = (shares_in_words(action_shares(model, rows)) for model in (new, champion))
+    return f" It {ours} of the rows, and the champion {theirs}."
 
 
 def _shortage(y: Floats, units: Integers, has_classes: bool) -> str | None:
@@ -98,12 +182,15 @@ def _shortage(y: Floats, units: Integers, has_classes: bool) -> str | None:
     return None
 
 
-def _seen_by(model: Model, known: Fingerprints, frame: pd.DataFrame, used_x: Floats) -> Flags:
+def _seen_by(entrant: Entrant, table: Table, used_x: Floats) -> Flags:
+    model, known = entrant.model, entrant.learned
+    if known is None:
+        return np.zeros(len(table), dtype=np.bool_)
     try:
-        seen = np.isin(_row_hashes(encode(model.schema, frame).x), known["inputs"])
+        seen = np.isin(_row_hashes(encode(model.schema, table).x), known["inputs"])
     except InputError:
         seen = np.isin(_row_hashes(used_x[:, _used_features(model)]), known["used"])
-    for name, cells in _declared_ids(model, frame):
+    for name, cells in _declared_ids(model, table.frame):
         seen |= np.isin(_id_hashes(name, cells), known["ids"]) & cells.notna().to_numpy()
     return seen
 

@@ -28,6 +28,11 @@ class ExecutionSettings(Group):
         description="Make the registered model the champion if it beats the present one "
         "on rows that neither trained on.",
     )
+    allow_changes: bool = Field(
+        False,
+        description="With promote: let the champion's decision rule change, and columns of its "
+        "scores go.",
+    )
 
     @field_validator("register_as")
     @classmethod

@@ -7,7 +7,7 @@ from bmaforest.settings import Settings
 from bmaforest_flows.cli import flags
 from bmaforest_flows.cli.commands.train import add_training_flags, parameters_of
 from bmaforest_flows.cli.launch import launching
-from bmaforest_flows.pipeline.jobs import check_comparing, job_from_file
+from bmaforest_flows.pipeline.jobs import comparison_job
 from bmaforest_flows.pipeline.summary_text import tell_results, tell_whereabouts
 
 
@@ -17,9 +17,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     settings = comparison_settings(flags.values_from(arguments, Settings))
-    job = job_from_file(arguments.file, settings, arguments.out, check=check_comparing)
+    job = comparison_job(arguments.file, settings, arguments.out)
     with launching() as launch:
-        from bmaforest_flows.pipeline.comparison import compare_and_publish
+        from bmaforest_flows.pipeline.training import compare_and_publish
 
         shown = parameters_of(job, arguments)
         summary = launch.run_flow("compare", shown, compare_and_publish, job)

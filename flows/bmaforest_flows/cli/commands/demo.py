@@ -25,7 +25,7 @@ def run(arguments: argparse.Namespace) -> None:
     table = job.out and job.out / TABLE_FILE
     if table:
         with replacing(table) as scratch:
-            job.intake.frame.to_csv(scratch, index=False)
+            job.prepared.table.frame.to_csv(scratch, index=False)
     folder = job.out and job.out / COMPARISON_FOLDER
     blocks = (
         tell_results(summary),

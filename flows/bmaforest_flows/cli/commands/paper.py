@@ -46,7 +46,7 @@ def run(arguments: argparse.Namespace) -> None:
 
         summary = launch.run_flow("paper", parameters, reproduce, job, arguments.repeats)
     blocks = (
-        tell_tables(summary["tables"]),
+        tell_tables(summary),
         tell_remarks(summary),
         tell_whereabouts(summary, job.out),
     )

@@ -6,7 +6,7 @@ from typing import Any
 
 from bmaforest_flows.cli import flags
 from bmaforest_flows.cli.launch import launching
-from bmaforest_flows.pipeline.jobs import Job, check_base, job_from_file
+from bmaforest_flows.pipeline.jobs import Job, check_base, training_job
 from bmaforest_flows.pipeline.summary_text import tell_results, tell_whereabouts
 from bmaforest_flows.servers.deployments import FLOWS
 
@@ -42,7 +42,7 @@ def add_training_flags(parser: argparse.ArgumentParser, *method: str) -> None:
         evidence, "test_from", "partition", "test_file", "incumbent", "rejects.file"
     )
     running = parser.add_argument_group("running and registering")
-    for name in ("workers", "dask", "device", "register_as", "promote"):
+    for name in ("workers", "dask", "device", "register_as", "promote", "allow_changes"):
         flags.add_setting_flags(running, f"execution.{name}")
     flags.add_reading_flags(parser)
 
@@ -50,11 +50,11 @@ def add_training_flags(parser: argparse.ArgumentParser, *method: str) -> None:
 def run(arguments: argparse.Namespace) -> None:
     settings = flags.settings_from(arguments)
     check_base(flags.given(arguments, "paper.base"), settings)
-    job = job_from_file(arguments.file, settings, arguments.out)
+    job = training_job(arguments.file, settings, arguments.out)
     name = settings.preset if f"train:{settings.preset}" in FLOWS else "train"
     with launching() as launch:
         from bmaforest.presets.registry import method_of
-        from bmaforest_flows.pipeline.train_and_publish import train_and_publish
+        from bmaforest_flows.pipeline.training import train_and_publish
 
         for library in method_of(settings).libraries(settings):
             import_module(library)

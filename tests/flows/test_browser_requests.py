@@ -6,7 +6,7 @@ from starlette.applications import Starlette
 from starlette.responses import Response
 from starlette.routing import Mount, Route
 
-from bmaforest_flows.servers.busy_retry import RetryWhileBusy
+from bmaforest_flows.servers.browser_requests import RetryWhileBusy
 
 BROWSER = {"Origin": "http://127.0.0.1:4200"}
 
