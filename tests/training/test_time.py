@@ -80,3 +80,41 @@ def test_validation_bags_and_folds_hold_out_whole_months():
     assert pd.Series(folds).groupby(month).nunique().max() == 1
     validates = partition_rows(intake.data, make_settings()).is_validation
     assert days[~intake.is_test][validates].min() > days[~intake.is_test][~validates].max()
+
+
+def book(rates, unknown=0.0, seed=0):
+    """A thousand loans in each quarter from 2020 on. `paid` grows with a loan's age."""
+    random, quarter = np.random.default_rng(seed), np.repeat(np.arange(len(rates)), 1000)
+    frame = table(rows=len(quarter), seed=seed).assign(
+        month=[f"{2020 + at // 4}Q{at % 4 + 1}" for at in quarter],
+        paid=(len(rates) - quarter) * random.lognormal(5, 0.3, len(quarter)),
+        y=1.0 * (random.random(len(quarter)) < np.array(rates)[quarter]),
+    )
+    is_open = (quarter >= len(rates) - 2) & (random.random(len(quarter)) < unknown)
+    return frame.assign(y=frame["y"].mask(is_open))
+
+
+def test_vintages_give_the_event_rate_of_each_period():
+    frame = book([0.1, 0.2, 0.1, 0.2, 0.15], unknown=0.1)
+    expected = frame.groupby("month")["y"].agg(["count", "mean"])
+    vintages = taken(frame).vintages
+    assert [(one.name, one.rows) for one in vintages] == list(expected["count"].items())
+    assert [one.rate for one in vintages] == pytest.approx(expected["mean"].tolist())
+    days = pd.Timestamp("2020-01-01") + pd.to_timedelta(np.arange(600) * 3, "D")
+    assert [one.name for one in taken(table().assign(month=days)).vintages][:2] == [
+        "2020Q1",
+        "2020Q2",
+    ]
+
+
+def test_immature_vintages_are_warned_of():
+    (warning,) = taken(book([0.15] * 5 + [0.12, 0.09, 0.05])).warnings
+    assert "immature: from 2021Q" in warning
+    assert "'paid' move with the vintage" in warning
+    (warning,) = taken(book([0.15] * 8, unknown=0.6)).warnings
+    assert "have no outcome yet" in warning
+
+
+@pytest.mark.parametrize("rates", [[0.1] * 8, [0.15, 0.12, 0.1, 0.08] * 2, [0.05, 0.1, 0.15, 0.2]])
+def test_steady_seasonal_or_rising_rates_are_not(rates):
+    assert not any(taken(book(rates, seed=seed)).warnings for seed in range(3))

@@ -14,6 +14,7 @@ from bmaforest.evaluation.measures import Measure, measures
 from bmaforest.evaluation.profiles import InputProfiles, input_profiles
 from bmaforest.evaluation.profit import Decided, DecisionResults, decide, decision_results
 from bmaforest.evaluation.reject_inference import InferenceResults, inference_results
+from bmaforest.evaluation.screening import Candidate, screen
 from bmaforest.evaluation.segments import Segment, segment_results
 from bmaforest.scoring.model import Model
 from bmaforest.settings import Settings
@@ -94,6 +95,11 @@ class Evaluation:
     @cached_property
     def reject_inference(self) -> InferenceResults | None:
         return self.training and inference_results(self.training, self.rows)
+
+    @cached_property
+    def candidates(self) -> list[Candidate]:
+        """On the training rows."""
+        return screen(self.training.intake, self.settings, self.model) if self.training else []
 
     @cached_property
     def effects(self) -> Effects:

@@ -46,8 +46,7 @@ class DealtRows:
 
 def deal_rows(data: Dataset, seed: int) -> DealtRows:
     may_count = data.group is None and not data.schema.weight
-    is_in_lots = data.block is not None and data.time is None
-    is_counts = is_in_lots or (may_count and are_counts(data.x, data.y, data.weight))
+    is_counts = data.is_in_lots or (may_count and are_counts(data.x, data.y, data.weight))
     if is_counts and data.block is None:
         parts = in_lots(data.weight, data.weight > 0, stream(seed, "parts"))
         return DealtRows(parts.source, parts.cases, 1.0, _unstratified(parts.lot))

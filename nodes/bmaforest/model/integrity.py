@@ -136,6 +136,9 @@ def _check_derived(schema: Schema) -> None:
         is_sound = step.name not in known and step.expression.columns.items() <= known.items()
         require(is_sound, f"its derived column {step.name!r:.80} is wrong")
         known[step.name] = step.expression.type
+    for step in schema.exclusions:
+        is_sound = step.expression.columns.items() <= known.items()
+        require(is_sound and step.expression.type == "truth", "an exclusion is wrong")
     require(
         len(derived.formula) in (0, schema.target.width)
         and all(known.get(name) == "number" for name in derived.formula)

@@ -32,9 +32,12 @@ from bmaforest.statistics.group_rates import FLAGGED, PASSED, REFERRED, group_su
 from bmaforest.statistics.stability import ranges
 from bmaforest.statistics.weights import Weights
 from bmaforest.tables.cells.values import cell_text, distinct
+from bmaforest.tables.derived import with_derivable
 from bmaforest.tables.encoder import Encoded, encode, encode_outcomes
+from bmaforest.tables.exclusions import exclude
 from bmaforest.tables.names import Names, quoted
 from bmaforest.tables.table import Table
+from bmaforest.tables.waterfall import Removal, added_up
 
 
 @dataclass(frozen=True)
@@ -56,12 +59,14 @@ class Counted:
     tallies: dict[str, Tally] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     undated: int = 0
+    excluded: tuple[Removal, ...] = ()
 
     def add(self, other: "Counted") -> None:
         for name, tally in other.tallies.items():
             self.tallies.setdefault(name, Tally()).add(tally)
         self.notes = tuple(dict.fromkeys([*self.notes, *other.notes]))
         self.undated += other.undated
+        self.excluded = added_up([*self.excluded, *other.excluded])
         self.read = replace(
             self.read,
             rows=self.read.rows + other.read.rows,
@@ -89,15 +94,22 @@ def count_table(
     """
     whole, timeline = Counted(TableRead(name)), Timeline(name, settings)
     scorer = Scorer(_without_needless_amounts(model))
-    for table in (piece for chunk in chunks for piece in scorer.pieces(chunk) if len(piece)):
+    for piece in (piece for chunk in chunks for piece in scorer.pieces(chunk) if len(piece)):
         try:
+            excluded = exclude(model.schema, piece)
+            whole.excluded = added_up([*whole.excluded, *excluded.removals])
+            if not excluded.kept.any():
+                continue
+            table = with_derivable(
+                model.schema, piece.take(excluded.kept) if excluded.removals else piece
+            )
             periods, names = timeline.periods_of(table.frame)
             chunk = _Chunk(model, scorer(table))
         except InputError as error:
             raise InputError(f"{shown or name}: {error}") from error
         rows = (np.flatnonzero((periods == at) & (chunk.weight > 0)) for at in range(len(names)))
         tallies = {one: chunk.tally(own) for one, own in zip(names, rows, strict=True) if len(own)}
-        read = TableRead(name, None, len(table), table.frame.size, chunk.checksum)
+        read = TableRead(name, None, len(table), piece.frame.shape[1] * len(table), chunk.checksum)
         whole.add(Counted(read, tallies, tuple(chunk.notes), int(np.sum(periods == NO_PERIOD))))
         check_period_count(len(whole.tallies), settings)
     return whole

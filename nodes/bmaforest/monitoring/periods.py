@@ -248,6 +248,8 @@ def _why_empty(model: Contents, table: Counted, settings: MonitoringSettings) ->
     which = f" with a {quoted(settings.time)}" if table.undated else ""
     if model.schema.weight or model.schema.frequency:
         which += f" whose {'weight' if model.schema.weight else 'frequency'} is above 0"
+    if names := [quoted(one.name) for one in table.excluded if one.rows]:
+        which += f" that the model's exclusions leave ({', '.join(names)})"
     return f"The table has no rows{which}. Add rows, or leave it out."
 
 
@@ -355,7 +357,8 @@ def _table_notes(tables: Mapping[str, Counted], settings: MonitoringSettings) ->
         undated = (
             f"Left out {phrases.counted(table.undated, 'row')} with no {quoted(settings.time)}."
         )
-        for note in (*table.notes, *([undated] if table.undated else [])):
+        excluded = (one.sentence for one in table.excluded if one.rows)
+        for note in (*table.notes, *excluded, *([undated] if table.undated else [])):
             names.setdefault(note, []).append(name)
     for note, concerned in names.items():
         yield note if len(concerned) == len(tables) else f"{listed(concerned, 3)}: {note}"

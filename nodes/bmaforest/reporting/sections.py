@@ -6,6 +6,7 @@ from typing import Any
 
 from bmaforest.evaluation.evaluation import Evaluation
 from bmaforest.evaluation.measures import deciding_measures
+from bmaforest.reporting import sample_sections as of_sample
 from bmaforest.reporting import training_sections as of_training
 from bmaforest.reporting.drawing import effect_plots, plots
 from bmaforest.reporting.findings import verdicts
@@ -129,7 +130,8 @@ def _trained(values: Callable[[TrainingRun, Evaluation], Values]) -> Callable[[E
 
 SECTIONS = (
     Section("purpose", "Purpose and limits", _purpose),
-    Section("data", "Data and diagram", _trained(of_training.data)),
+    Section("data", "Data and diagram", _trained(of_sample.data)),
+    Section("screening", "Screening", _trained(of_sample.screening)),
     Section("comparison", "Comparison", _comparison),
     Section("incumbent", "Against the incumbent", _incumbent),
     Section("rejects", "Reject inference", _trained(of_training.rejects)),

@@ -20,10 +20,12 @@ from bmaforest.reporting.methods import method_files
 from bmaforest.reporting.notebook import run_view
 from bmaforest.reporting.page import write_report
 from bmaforest.reporting.preset_section import preset_section, preset_summary
+from bmaforest.reporting.sample_sections import INPUTS_FILE, inputs_table
 from bmaforest.reporting.summary import summary_of
 from bmaforest.scoring.model import Model
 from bmaforest.settings.layers import changed_settings
 from bmaforest.settings.presets import WeightingName
+from bmaforest.tables.writing import write_chunks
 from bmaforest.training.pipeline import with_fit
 from bmaforest.training.record import TrainingRun
 
@@ -79,6 +81,7 @@ class Run:
         folder, files = Path(folder).expanduser(), dict[str, bytes]()
         if self.evaluation.training is not None:
             self.model.save(folder / MODEL_FILE)
+            write_chunks([inputs_table(self.evaluation)], folder / INPUTS_FILE)
             files = method_files(self.evaluation)
         summary = {**self.summary, **(extra_summary or {})}
         text = json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import date
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from bmaforest.settings.brf import BrfSettings
 from bmaforest.settings.compare import CompareSettings
@@ -26,6 +26,16 @@ from bmaforest.settings.tables import ColumnSettings, EventIs, ReadingSettings
 Period = Annotated[str, BeforeValidator(lambda it: str(it) if isinstance(it, date) else it)]
 # TOML reads true without quotes as a truth value, which a target may hold.
 Event = Annotated[str, BeforeValidator(lambda it: str(it) if isinstance(it, bool) else it)]
+MOST_EXPRESSIONS = 500
+
+
+def _plain_name(name: str) -> str:
+    if not (0 < len(name) <= 100 and name.isprintable() and name == name.strip()):
+        raise ValueError("a name has 1 to 100 printable characters, and no blank at either end")
+    return name
+
+
+ExpressionName = Annotated[str, AfterValidator(_plain_name)]
 # The settings whose flags, by which messages name them, are not called as they are.
 FLAG_NAMES = {"execution.register_as": "register", "test_file": "test", "rejects.file": "rejects"}
 
@@ -84,6 +94,17 @@ class Settings(Group):
     )
     incumbent: str | None = Field(
         None, description="Column of an existing score to compare with: a probability, or points."
+    )
+    derived: dict[ExpressionName, str] = Field(
+        default={},
+        max_length=MOST_EXPRESSIONS,
+        description="Further columns, as SQL expressions by name. Each may use those above it.",
+    )
+    exclusions: dict[ExpressionName, str] = Field(
+        default={},
+        max_length=MOST_EXPRESSIONS,
+        description="Conditions by name. A row for which one is true is neither learnt from, "
+        "validated on nor monitored. It is still scored.",
     )
     columns: dict[str, ColumnSettings] = Field(default={}, description="Settings by column name.")
     reading: ReadingSettings = ReadingSettings()

@@ -50,6 +50,11 @@ class Dataset:
         return replace(self, **arrays)
 
     @property
+    def is_in_lots(self) -> bool:
+        """Whether it is a table of counts whose cases were dealt into lots."""
+        return self.block is not None and self.time is None
+
+    @property
     def kept_together(self) -> Integers | None:
         """Equal for rows that are in one bag or fold. None if each row is on its own."""
         return self.group if self.block is None else self.block

@@ -57,6 +57,12 @@ def derivable(schema: Schema, table: Table, names: Iterable[str]) -> list[str]:
     return [it for it in names if held.issuperset(map(name_key, schema.derived.feeding([it])))]
 
 
+def with_derivable(schema: Schema, table: Table) -> Table:
+    """With each derived column whose raw columns the table has."""
+    names = [step.name for step in schema.derived.steps if not schema.derived.formula]
+    return with_derived(schema, table, derivable(schema, table, names))
+
+
 def _texts(column: Input, cells: pd.Series) -> Texts:
     codes, values = distinct(cells)
     texts = [cell_text(value) for value in values]

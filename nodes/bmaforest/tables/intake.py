@@ -19,7 +19,7 @@ from bmaforest.tables.names import Names, quoted
 from bmaforest.tables.partitioning import Sample, draw_sample
 from bmaforest.tables.roles.declared import TypedColumns, type_columns
 from bmaforest.tables.roles.survey import Column, Survey, survey
-from bmaforest.tables.schema import Schema, Target
+from bmaforest.tables.schema import Derived, Schema, Target
 from bmaforest.tables.table import Table
 from bmaforest.tables.vintages import Vintage, immaturity, vintages_of
 from bmaforest.tables.waterfall import Removal, Waterfall
@@ -37,8 +37,8 @@ class FurtherTable:
 
 @dataclass(frozen=True, eq=False)
 class Intake:
-    """table: the rows that were kept, as read. Its index counts the table's rows from 0, and
-        repeats where a row of a table of counts was dealt into parts.
+    """table: the rows that were kept, with the derived columns. Its index counts the table's
+        rows from 0, and repeats where a row of a table of counts was dealt into parts.
     is_test: by row of `table`. `data` holds the unmarked rows and `test` the marked, in order.
     notes: sentences that tell the user what was assumed or left out.
     warnings: those that a validator must see, since they may change what the figures mean.
@@ -78,8 +78,9 @@ def take_in(
     Inputs are chosen and described on the training rows alone. `training.intake` adds the further
     tables that the settings name. `unusable`: inputs to leave out with a warning, and why.
     """
-    table = Table.of(rows)
-    typed = type_columns(table, settings)
+    read = Table.of(rows)
+    typed = type_columns(read, settings)
+    table = read.with_frame(typed.frame)
     if not typed.declared.having("target"):
         raise InputError("Name the column to predict with --target.")
     sample = draw_sample(typed, settings)
@@ -90,9 +91,10 @@ def take_in(
 
     # Leaf sizes, priors and SBC count rows, on whatever scale sampling weights came.
     unit = 1.0 if schema.weight is None else sample.rows.take(sample.trains).mean_weight
-    x, weight = encode(schema, table).x, sample.rows.weight / unit
+    # The table has its derived columns already.
+    x, weight = encode(replace(schema, derived=Derived()), table).x, sample.rows.weight / unit
     everything = replace(sample.rows, schema=schema, x=x, weight=weight)
-    table = table.with_frame(table.frame.reset_index(drop=True))
+    table = table.with_frame(table.frame.set_axis(typed.row_numbers))
     if sample.test_cases is None:
         kept = sample.trains | sample.tests
         table, is_test = table.take(kept), sample.tests[kept]
@@ -146,6 +148,8 @@ def _schema(typed: TypedColumns, found: Survey, target: Target) -> Schema:
         time=next(iter(having("time")), None),
         decimal=typed.table.decimal,
         century_start=typed.table.century_start,
+        derived=typed.expressions.derived,
+        exclusions=typed.expressions.exclusions,
     )
 
 

@@ -27,7 +27,7 @@ from bmaforest.tables.roles.identifiers import link_rows
 from bmaforest.tables.roles.leaks import constant_by_class
 from bmaforest.tables.roles.targets import read_target
 from bmaforest.tables.schema import Schema, level_key
-from bmaforest.tables.waterfall import Removal
+from bmaforest.tables.waterfall import Removal, removals_for
 
 _PARTS = ("train", "validate", "test")
 _SPELLINGS = {"training": "train", "valid": "validate", "validation": "validate", "testing": "test"}
@@ -225,8 +225,8 @@ def _labelled_rows(typed: TypedColumns, settings: Settings) -> Sample:
 
     weight_name = None if (at := declared.only("weight")) is None else table.names.names[at]
     schema = Schema((), target, weight=weight_name)
-    counts = {why: int(rows.sum()) for why, rows in left_out.items() if rows.any()}
-    notes += [f"Left out {counted(count, 'row')} with {why}." for why, count in counts.items()]
+    removals = (*(typed.excluded.removals if typed.excluded else ()), *removals_for(left_out))
+    notes += [removal.sentence for removal in removals]
     return Sample(
         Dataset(schema, np.empty((len(y), 0)), y, weight, group, time, copies),
         trains=kept,
@@ -234,7 +234,7 @@ def _labelled_rows(typed: TypedColumns, settings: Settings) -> Sample:
         notes=notes + (group_notes if times is None and settings.partition is None else []),
         warnings=warnings,
         doubt=outcomes.doubt,
-        removals=tuple(Removal(f"With {why}", count) for why, count in counts.items()),
+        removals=removals,
         times=times,
         test_cases=np.zeros(len(y)) if is_counts and times is None else None,
     )

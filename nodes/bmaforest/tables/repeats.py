@@ -53,10 +53,11 @@ def find_repeats(
     original[marked] = marked[first]
     if not len(later := np.flatnonzero(original != own)):
         return None
+    numbers = typed.row_numbers + 1
     words = (
         f"The table has {counted(len(later), 'repeated row')} among {len(marked):,}"
-        f"{apart and f', alike in all but {apart}'}: row {later[0] + 1:,} is a copy of row "
-        f"{original[later[0]] + 1:,}, for one. Copies stay "
+        f"{apart and f', alike in all but {apart}'}: row {numbers[later[0]]:,} is a copy of row "
+        f"{numbers[original[later[0]]]:,}, for one. Copies stay "
         "together in partitions, bags and folds, and count as one row. Check the joins that made "
         'the table; if these are separate cases, set copies = "each".'
     )

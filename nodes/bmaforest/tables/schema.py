@@ -203,6 +203,7 @@ class Schema:
     """The columns that a model reads, by the names they had in training.
 
     declared_ids: those of `ids` that the user named. The others were guessed, and are never keys.
+    exclusions: named conditions on the columns of `derived`, true for rows that are not modelled.
     """
 
     inputs: tuple[Input, ...]
@@ -215,6 +216,7 @@ class Schema:
     weight: str | None = field(default=None, repr=False)
     declared_ids: tuple[str, ...] = field(default=(), repr=False)
     derived: Derived = field(default=Derived(), repr=False)
+    exclusions: tuple[Step, ...] = field(default=(), repr=False)
 
     @cached_property
     def raw_columns(self) -> tuple[Input, ...]:

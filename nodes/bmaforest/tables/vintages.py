@@ -66,7 +66,7 @@ def immaturity(vintages: Sequence[Vintage], data: Dataset) -> str | None:
             return (
                 f"The latest vintages look immature: from {vintages[first].name} on, {sign}. If "
                 "outcomes take time to show, give every row the same time to show one, or leave "
-                f"the latest out under [exclusions].{_inputs_that_age(data)}"
+                f"the latest out.{_inputs_that_age(data)}"
             )
     return None
 
@@ -81,6 +81,7 @@ def _fewer_events(rows: Floats, rate: Floats, first: int) -> str | None:
     error = np.sqrt(rare_then * (1 - rare_then) * (1 / late + 1 / early))
     # A season that was as good before is no sign.
     usual = np.quantile(rare[:first], 0.1, weights=rows[:first], method="inverted_cdf")
+    usual -= 2 * np.sqrt(rare_then * (1 - rare_then) * (1 / late + first / early))
     if rare_now < min(_FALL * rare_then, rare_then - _BEYOND_CHANCE * error, usual):
         return f"the event rate is {now:.1%}, against {then:.1%} before"
     return None

@@ -8,6 +8,7 @@ import pandas as pd
 from bmaforest.arrays import Flags, Floats
 from bmaforest.diagram.fit import Fit
 from bmaforest.errors import InputError, did_you_mean
+from bmaforest.expressions import needed_steps
 from bmaforest.model.contents import Contents
 from bmaforest.model.decisions import Amount, Decisions, Payoff, Payoffs
 from bmaforest.scoring.amounts import read_amount
@@ -128,11 +129,13 @@ def _column(schema: Schema, name: str, is_predicted: bool, settings: Settings) -
             "A column that is known only afterwards must be neither."
         )
     protected = Names(dict.fromkeys(map(name_key, settings.protected)))
-    if protected.find(name) is not None:
-        raise InputError(
-            f"The profit uses {quoted(name)}, which is protected, and must play no part in a "
-            "decision. Take it out of decisions.profit."
-        )
+    steps, raw = needed_steps(schema.derived.steps, [name])
+    for source in (*raw, *(step.name for step in steps)):
+        if protected.find(source) is not None:
+            raise InputError(
+                f"The profit uses {quoted(source)}, which is protected, and must play no part in a "
+                "decision. Take it out of decisions.profit."
+            )
     given = Names(settings.columns).find(name)
     own = None if given is None else list(settings.columns.values())[given]
     codes, words = (own.numbers(own.codes), tuple(own.code_words.items())) if own else ((), ())

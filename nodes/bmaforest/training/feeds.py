@@ -13,7 +13,7 @@ from bmaforest.scoring.broken_feeds import Breakage, broken_inputs
 from bmaforest.scoring.feed_checks import FeedCheck
 from bmaforest.settings import Settings
 from bmaforest.statistics.copies import find_copies
-from bmaforest.statistics.stability import deciles, ranges
+from bmaforest.tables.coarse_bins import BIN_COUNT, input_bins
 from bmaforest.tables.dataset import Dataset
 from bmaforest.tables.encoder import Encoded
 from bmaforest.tables.intake import Intake
@@ -79,7 +79,7 @@ def refuse_same_table(table: Table, rejects: Table) -> None:
 
 
 def refuse_accepted_rejects(intake: Intake, rejects: Dataset) -> None:
-    if intake.data.schema.frequency is not None and intake.data.block is not None:
+    if intake.data.is_in_lots:
         return
     x = np.vstack([part.x for part in (intake.data, intake.test, rejects) if part is not None])
     accepted = len(x) - len(rejects)
@@ -105,11 +105,9 @@ def refuse_turned_target(data: Dataset, test: Dataset) -> None:
     ours, theirs = (part.outcomes()[:, -1] for part in (data, test))
     residual = data.weight * (ours - np.average(ours, weights=data.weight))
     effects, strengths = [], []
-    for source in range(len(data.schema.inputs)):
-        own, other = _bins(data, test, source)
-        size = max(own.max(), other.max()) + 1
-        sums = np.bincount(own, residual, size)
-        means = sums / (np.bincount(own, data.weight, size) + 20 * data.mean_weight)
+    for own, other in input_bins(data, test):
+        sums = np.bincount(own, residual, BIN_COUNT)
+        means = sums / (np.bincount(own, data.weight, BIN_COUNT) + 20 * data.mean_weight)
         effects.append(means[other])
         strengths.append(means @ sums)
     score = np.sum([effects[at] for at in np.argsort(strengths)[-_STRONG_INPUTS:]], axis=0)
@@ -197,17 +195,6 @@ def _is_mostly_outside(training: Floats, later: Floats) -> bool:
     low, high = np.quantile(training, [0.01, 0.99])
     ratio = np.median(np.abs(later)) / np.median(np.abs(training))
     return bool(np.mean((later < low) | (later > high)) > 0.5 and not 0.2 < ratio < 5)
-
-
-def _bins(data: Dataset, test: Dataset, source: int) -> tuple[Integers, Integers]:
-    """0 for a missing value; else from 1, by level or by training's deciles."""
-    both = data.x[:, source], test.x[:, source]
-    edges = None if data.schema.inputs[source].levels else deciles(both[0], data.weight)
-    own, other = (
-        np.where(np.isnan(x), 0, 1 + (x if edges is None else ranges(edges, x))).astype(np.intp)
-        for x in both
-    )
-    return own, other
 
 
 def _span(values: Floats) -> str:

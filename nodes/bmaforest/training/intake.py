@@ -142,8 +142,7 @@ def _beside_training(
 ) -> tuple[Dataset, list[str]]:
     """The test rows with their groups and copies, and warnings of those that training had."""
     group: Integers = np.arange(len(both))
-    is_counts = data.block is not None and data.time is None
-    if settings.copies == "once" and not is_counts:
+    if settings.copies == "once" and not data.is_in_lots:
         group = find_copies(np.vstack([data.x, test.x]), np.append(data.y, test.y))
     if (repeated := np.count_nonzero(group[is_test] < len(data))) > len(test) / 2:
         raise InputError(

@@ -6,14 +6,15 @@ import numpy as np
 
 from bmaforest.arrays import Integers
 from bmaforest.errors import InputError
-from bmaforest.phrases import counted
 from bmaforest.scoring.cell_faults import count_faults, describe_faults
 from bmaforest.tables.dataset import Dataset
+from bmaforest.tables.derived import with_derivable
 from bmaforest.tables.encoder import Encoded, encode, encode_outcomes
-from bmaforest.tables.names import quoted
+from bmaforest.tables.exclusions import exclude, require_rows_left
+from bmaforest.tables.names import listed, quoted
 from bmaforest.tables.schema import Schema, Target
 from bmaforest.tables.table import Table
-from bmaforest.tables.waterfall import Removal, Waterfall
+from bmaforest.tables.waterfall import Removal, Waterfall, removals_for
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +39,9 @@ def read_rows(
 
     Without outcomes the target's column is not looked at, and `y` is NaN.
     """
-    numbers = np.arange(len(table))
+    excluded = exclude(schema, table, has_outcomes=has_outcomes)
+    require_rows_left(excluded)
+    table, numbers = table.take(excluded.kept), np.flatnonzero(excluded.kept)
     y, weight = encode_outcomes(schema if has_outcomes else _without_target(schema), table)
     noun = "weight" if schema.weight else "frequency"
     left_out = {
@@ -47,24 +50,27 @@ def read_rows(
     }
     kept = ~np.logical_or.reduce(list(left_out.values()))
     if not kept.any():
-        lacks = f"a value of the target {quoted(schema.target.name)}"
+        name, feeders = schema.target.name, schema.derived.feeding([schema.target.name])
+        lacks = f"a value of the target {quoted(name)}"
+        lacks += "" if feeders == [name] else f", which is derived from {listed(feeders)}"
         raise InputError(
             f"No row has {lacks}." if weight.any() else "The table has no rows of data."
         )
     table = table.take(kept)
     table.refuse_short_lines()
     encoded = encode(schema, table, needed)
-    counts = {why: int(rows.sum()) for why, rows in left_out.items() if rows.any()}
+    table = with_derivable(schema, table)
+    removals = (*excluded.removals, *removals_for(left_out))
     return LaterRows(
         table.with_frame(table.frame.set_axis(numbers[kept])),
         Dataset(schema, encoded.x, y[kept], weight[kept]),
         encoded,
         (
             *table.facts.notes,
-            *(f"Left out {counted(rows, 'row')} with {why}." for why, rows in counts.items()),
+            *(removal.sentence for removal in removals),
             *describe_faults(*count_faults(encoded)),
         ),
-        tuple(Removal(f"With {why}", rows) for why, rows in counts.items()),
+        removals,
     )
 
 

@@ -2,7 +2,10 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any
+
+import numpy as np
 
 from bmaforest.presets.registry import method_of
 from bmaforest.training.record import TrainingRun
@@ -11,6 +14,7 @@ from bmaforest.training.record import TrainingRun
 def summarise(run: TrainingRun) -> dict[str, Any]:
     """What was trained, and its figures on each partition. An evaluation adds the rest."""
     schema, origin, fit = run.model.schema, run.model.origin, run.fit
+    waterfall = run.intake.waterfall
     summary = {
         "mlflow_run_id": origin.mlflow_run_id,
         "source": run.source,
@@ -21,8 +25,12 @@ def summarise(run: TrainingRun) -> dict[str, Any]:
         "target": schema.target.name,
         "event": schema.target.classes[-1] if schema.target.classes else None,
         "event_is": schema.target.event_is,
-        "rows": len(run.intake.frame),
-        "partitions": {name: int(rows.sum()) for name, rows in run.scoring.partitions.items()},
+        "rows": waterfall.modelled,
+        "rows_read": waterfall.read,
+        "exclusions": waterfall.exclusions or None,
+        "derived": {step.name: step.note for step in schema.derived.steps} or None,
+        "vintages": list(map(asdict, run.intake.vintages)) or None,
+        "partitions": _partition_sizes(run),
         "inputs": [column.name for column in schema.inputs],
         "rejected": {c.name: c.reason for c in run.intake.columns if c.role == "rejected"},
         "ids": list(schema.ids),
@@ -36,6 +44,15 @@ def summarise(run: TrainingRun) -> dict[str, Any]:
         "warnings": [*run.intake.warnings, *fit.warnings],
     }
     return as_json(summary)
+
+
+def _partition_sizes(run: TrainingRun) -> dict[str, int]:
+    """In rows; but in cases for a table of counts, whose rows lie in several partitions."""
+    data, test = run.intake.data, run.intake.test
+    sizes = np.ones(len(run.intake.is_test))
+    if data.is_in_lots:
+        sizes = np.append(data.weight, [] if test is None else test.weight)
+    return {name: round(sizes[rows].sum()) for name, rows in run.scoring.partitions.items()}
 
 
 def tree_rows(run: TrainingRun) -> list[dict[str, Any]]:

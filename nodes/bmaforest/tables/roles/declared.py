@@ -2,14 +2,21 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 
+from bmaforest.arrays import Integers
 from bmaforest.errors import InputError
 from bmaforest.settings import Settings
 from bmaforest.settings.tables import ColumnSettings, Role
 from bmaforest.tables.cells.typed_table import TypedTable, type_table
+from bmaforest.tables.derivation import NO_EXPRESSIONS, derivation
+from bmaforest.tables.derived import with_derived
+from bmaforest.tables.exclusions import Excluded, exclude, require_rows_left
 from bmaforest.tables.names import Names, quoted
 from bmaforest.tables.roles.identifiers import find_identifiers
+from bmaforest.tables.roles.lineage import barred_inputs
+from bmaforest.tables.schema import Derived, Schema
 from bmaforest.tables.table import Table
 
 _UNSET = ColumnSettings()
@@ -45,13 +52,25 @@ class Declared:
 
 @dataclass(frozen=True, eq=False)
 class TypedColumns:
-    """like_ids: by position, why a column looks like an ID. guessed_ids: the undeclared ones."""
+    """like_ids: by position, why a column looks like an ID. guessed_ids: the undeclared ones.
+
+    expressions: holds the derived columns and the exclusions. excluded: by row, as they were read.
+    """
 
     frame: pd.DataFrame
     table: TypedTable
     declared: Declared
     like_ids: dict[int, str]
     guessed_ids: dict[int, str]
+    expressions: Schema = NO_EXPRESSIONS
+    excluded: Excluded | None = None
+
+    @property
+    def row_numbers(self) -> Integers:
+        """Each row's position among those that were read."""
+        if self.excluded is None:
+            return np.arange(len(self.frame))
+        return np.flatnonzero(self.excluded.kept)
 
     @property
     def candidates(self) -> list[int]:
@@ -63,16 +82,24 @@ class TypedColumns:
 
 
 def type_columns(rows: Table, settings: Settings) -> TypedColumns:
+    """Of the rows that no exclusion takes, with the derived columns after the table's own."""
     if 0 in rows.frame.shape:
         raise InputError("The table has no rows of data. Check the file, or --header and --sheet.")
+    expressions = derivation(rows, settings)
+    excluded = exclude(expressions, rows)
+    require_rows_left(excluded)
+    rows = with_derived(expressions, rows if excluded.kept.all() else rows.take(excluded.kept))
     table = type_table(rows, settings.reading, settings.columns)
-    declared, like_ids = declare(table.names, settings), find_identifiers(table)
+    declared = _with_lineage(
+        declare(table.names, settings), table.names, expressions.derived, settings
+    )
+    like_ids = find_identifiers(table)
     ids = {
         position: reason
         for position, reason in like_ids.items()
         if position not in declared.roles and not declared.describes(position)
     }
-    return TypedColumns(rows.frame, table, declared, like_ids, ids)
+    return TypedColumns(rows.frame, table, declared, like_ids, ids, expressions, excluded)
 
 
 def column_settings(names: Names, settings: Settings) -> dict[int, ColumnSettings]:
@@ -132,6 +159,29 @@ def declare(names: Names, settings: Settings) -> Declared:
                     "input too. A column has one role: choose."
                 )
     return Declared(roles, columns, reserved)
+
+
+def _with_lineage(
+    declared: Declared, names: Names, derived: Derived, settings: Settings
+) -> Declared:
+    if not derived.steps:
+        return declared
+    uses = [(settings.decisions.predict, "predicted"), (settings.incumbent, "incumbent")]
+    uses += [(name, "protected") for name in settings.protected]
+    others = {names.names[names.require(name, use)]: use for name, use in uses if name is not None}
+    target = next((names.names[at] for at in declared.having("target")), None)
+    roles, reserved = dict(declared.roles), dict(declared.reserved)
+    for name, bar in barred_inputs(derived, target, others).items():
+        position = names.require(name, "derived")
+        if position not in roles:
+            lifted = "" if bar.is_final else "; --keep makes it an input"
+            roles[position], reserved[position] = "rejected", bar.reason + lifted
+        elif roles[position] == "input" and bar.is_final:
+            raise InputError(
+                f"Column {quoted(name)} cannot be an input ({bar.reason}): the model would read "
+                "its own outcome. Do not keep it."
+            )
+    return Declared(roles, declared.columns, reserved)
 
 
 def _other_uses(settings: Settings) -> list[tuple[str, str | None, str]]:

@@ -65,6 +65,7 @@ def survey(typed: TypedColumns, sample: Sample | None, unusable: Mapping[str, st
     maker = InputMaker(table, rows, cases, is_wanted=is_wanted)
     missing = np.isnan(table.values).mean(axis=0).tolist()
     columns, inputs, faults = [], {}, []
+    expressions = {step.name: f"= {step.note}" for step in typed.expressions.derived.steps}
     for position, name in enumerate(table.names.names):
         role = declared.roles.get(position)
         level = declared.of(position).level or maker.guess_level(position)
@@ -89,7 +90,7 @@ def survey(typed: TypedColumns, sample: Sample | None, unusable: Mapping[str, st
                 faults.append(str(fault))
                 role, reason = "rejected", f"stops training: {fault}"
         level = "nominal" if role == "id" else level
-        label = table.facts.labels.get(name, "")
+        label = table.facts.labels.get(name) or expressions.get(name, "")
         columns.append(Column(name, role, level, missing[position], reason, label=label))
 
     warnings = [*sample.warnings, *_mark_leaks(typed, sample, columns, inputs)] if sample else []
