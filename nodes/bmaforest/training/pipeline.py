@@ -73,20 +73,13 @@ def train(
 ) -> TrainingRun:
     """The whole diagram, scoring included. Default `method`: the preset's own."""
     assert (settings.rejects.file is None) == (intake.rejects is None), "use read_intake"
-    method, learned = method or method_of(settings), intake.data
-    positions = learned_rows(intake.data, settings)
-    if positions is not None:
-        learned = replace(learned.take(positions), validates=None)
+    method, positions = method or method_of(settings), learned_rows(intake.data, settings)
+    learned = _learned(intake, settings)
     data = runner.start("data", _as_it_is, method.offered(learned))
     pending_fit, inference = method.wire(runner, data, settings), None
     if intake.rejects is not None:
-        first = pending_fit.result()
-        on_table = on_own_rows(first, intake.data, positions, settings)
-        before = assemble(on_table, intake.data, intake.test, settings)
-        inference = infer(before, first.out_of_bag, learned, intake, intake.rejects, settings)
+        rows, own, inference = with_rejects(pending_fit.result(), intake, settings)
         intake = replace(intake, notes=(*intake.notes, assumption(inference, settings)))
-        # The first fit's validation rows stay, so that no inferred outcome validates.
-        rows, own = augmented(replace(learned, validates=first.validation), inference, settings)
         again = SecondPass(runner, rows.digest)
         pending_fit = method.wire(again, again.start("data", _as_it_is, method.offered(rows)), own)
     everything = data if method.offered(learned) is intake.data else intake.data
@@ -95,6 +88,27 @@ def train(
     ).result()
     model = _whole_model(fit, intake, inference, _amount_forest(runner, intake, settings), settings)
     return TrainingRun(source, settings, intake, fit, scoring, model, positions, inference)
+
+
+def with_rejects(
+    first: Fit, intake: Intake, settings: Settings
+) -> tuple[Dataset, Settings, Inference]:
+    """The rows and the settings of the final fit, from the fit to the accepted applicants."""
+    assert intake.rejects is not None
+    on_table = on_own_rows(first, intake.data, learned_rows(intake.data, settings), settings)
+    before, learned = (
+        assemble(on_table, intake.data, intake.test, settings),
+        _learned(intake, settings),
+    )
+    inference = infer(before, first.out_of_bag, learned, intake, intake.rejects, settings)
+    # The first fit's validation rows stay, so that no inferred outcome validates.
+    return *augmented(replace(learned, validates=first.validation), inference, settings), inference
+
+
+def _learned(intake: Intake, settings: Settings) -> Dataset:
+    if (positions := learned_rows(intake.data, settings)) is None:
+        return intake.data
+    return replace(intake.data.take(positions), validates=None)
 
 
 def with_fit(run: TrainingRun, fit: Fit, settings: Settings) -> TrainingRun:
