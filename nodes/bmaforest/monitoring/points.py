@@ -37,14 +37,15 @@ class MeanPoints:
     """The shifts, by the characteristic's name, add up to `now` minus `before`."""
 
     shifts: Mapping[str, PointShift]
+    base: float
 
     @property
     def before(self) -> float:
-        return sum(shift.characteristic.mean_points for shift in self.shifts.values())
+        return self.base + sum(shift.characteristic.mean_points for shift in self.shifts.values())
 
     @property
     def now(self) -> float:
-        return sum(float(one.shares @ one.characteristic.points) for one in self.shifts.values())
+        return self.before + sum(shift.points for shift in self.shifts.values())
 
     def through(self, source: int) -> float | None:
         """By the characteristics that read this input, if any does."""
@@ -70,7 +71,8 @@ def mean_points(card: Card, counts: Mapping[int, Floats]) -> MeanPoints:
         {
             characteristic.name: PointShift(characteristic, counts[at] / counts[at].sum())
             for at, characteristic in enumerate(card.characteristics)
-        }
+        },
+        card.base_points,
     )
 
 

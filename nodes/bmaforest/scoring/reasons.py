@@ -60,8 +60,10 @@ def _points_lost(program: Program) -> dict[int, Expression]:
     ):
         sharing = len(one.inputs)
         lost = round(reference * UNITS_PER_POINT) / sharing - UNITS_PER_POINT / sharing * points
+        if one.points.dtype.kind != "i":
+            lost = call("round", (reference - points) * (UNITS_PER_POINT / sharing))
         for source in one.inputs:
-            terms[source].append(lost)
+            terms[source].append(-lost if card.more_is_worse else lost)
     about = f"The points that each input lost against the reference, times {UNITS_PER_POINT}."
     program.stage("lost", about, is_safe=True)
     return {

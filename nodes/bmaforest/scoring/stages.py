@@ -56,7 +56,7 @@ def show_points(program: Program) -> None:
     if (card := program.model.card) is None:
         return
     is_whole = all(one.points.dtype.kind == "i" for one in card.characteristics)
-    base = getattr(card, "base_points", 0)
+    base = card.base_points
     total = program.total_points + base if base else program.total_points
     program.output(columns.POINTS, total, is_whole=is_whole and base % 1 == 0)
     for one, points in zip(card.characteristics, program.points, strict=True):

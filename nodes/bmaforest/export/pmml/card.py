@@ -19,7 +19,9 @@ def characteristics(write: Printer, card: Card) -> str:
     table = write.plan.model.reason_table
     codes = write.plan.language.names.fit(reason.code or reason.text for reason in table.reasons)
     by_source = {given.source: given for given in table.inputs}
-    tie_breaks = {at: (at + 1) * _TIE_BREAK for at in range(len(codes))}
+    tie_breaks = {
+        at: (at + 1) * _TIE_BREAK * (-1 if card.more_is_worse else 1) for at in range(len(codes))
+    }
     parts = []
     for one, reference in zip(card.characteristics, table.reference_points, strict=True):
         for source in one.inputs:

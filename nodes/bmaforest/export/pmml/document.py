@@ -1,5 +1,7 @@
 """A model as one PMML 4.4 document: a Scorecard, or a chain from the trees' sums to the link."""
 
+from xml.etree import ElementTree
+
 from bmaforest.export.exporters import Request
 from bmaforest.export.header import description
 from bmaforest.export.language import Language
@@ -11,6 +13,7 @@ from bmaforest.export.pmml.printer import Printer
 from bmaforest.export.pmml.syntax import element, mining_schema, text_element, typed
 from bmaforest.export.pmml.trees import segmentation, tree_sums
 from bmaforest.model.card import Card
+from bmaforest.model.card_record import RECORD_NAME, card_record, document_digest
 from bmaforest.model.contents import Contents
 from bmaforest.scoring import columns
 from bmaforest.version import __version__
@@ -25,7 +28,7 @@ PMML = Language(
 CARD_REASON = "SCORECARD_REASON_{}"
 # What an adverse-action notice commonly lists.
 _FEWEST_CARD_REASONS = 4
-_BASELINE_METHODS = {"average": "mean", "best": "max", "cutoff": "other"}
+_BASELINE_METHODS = {"average": "mean", "best": "max", "cutoff": "other", "stated": "other"}
 _NAMESPACES = {
     "xmlns": "http://www.dmg.org/PMML-4_4",
     "xmlns:data": "http://jpmml.org/jpmml-model/InlineTable",
@@ -54,16 +57,22 @@ def export(model: Contents, request: Request) -> bytes:
             segmentation("modelChain", [*sums.values(), scoring]),
             functionName="classification" if classes else "regression",
         )
+    before = element("TransformationDictionary", *cell_fields(write), *write.fields(plan.before))
+    parts = (element("DataDictionary", *fields), before, scoring)
     header = element(
         "Header",
+        *([_record(model, parts)] if model.card else []),
         element("Application", name="bmaforest", version=__version__),
         *(text_element("Annotation", line) for line in description(plan) if line),
         modelVersion=model.fingerprint,
     )
-    before = element("TransformationDictionary", *cell_fields(write), *write.fields(plan.before))
-    parts = (header, element("DataDictionary", *fields), before, scoring)
-    document = element("PMML", *parts, **_NAMESPACES, version="4.4")
+    document = element("PMML", header, *parts, **_NAMESPACES, version="4.4")
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{document}\n'.encode()
+
+
+def _record(model: Contents, parts: tuple[str, ...]) -> str:
+    digest = document_digest(ElementTree.XML(element("PMML", *parts, **_NAMESPACES)))
+    return element("Extension", name=RECORD_NAME, value=f"{digest} {card_record(model)}")
 
 
 def _scorecard(write: Printer, card: Card, schema: str) -> str:
@@ -82,7 +91,8 @@ def _scorecard(write: Printer, card: Card, schema: str) -> str:
         characteristics(write, card),
         functionName="regression",
         useReasonCodes="true",
-        reasonCodeAlgorithm="pointsBelow",
+        initialScore=card.base_points or None,
+        reasonCodeAlgorithm="pointsAbove" if card.more_is_worse else "pointsBelow",
         baselineMethod=_BASELINE_METHODS[write.plan.model.reason_table.reference],
     )
 
