@@ -8,6 +8,7 @@ from bmaforest.phrases import counted, listed
 
 TREES_SHOWN = 5
 NAMES_SHOWN = 6
+BASE = "Base points"
 
 
 def weight_table(model: Contents) -> pd.DataFrame:
@@ -31,8 +32,10 @@ def weight_table(model: Contents) -> pd.DataFrame:
 def card_table(model: Contents) -> pd.DataFrame:
     if model.card is None:
         raise InputError('This model is no scorecard. Train one with preset="scorecard".')
+    base = [(BASE, "", model.card.base_points, None, None, None)] * bool(model.card.base_points)
     return pd.DataFrame(
-        [
+        base
+        + [
             (one.name, row.label, row.points, row.rows, row.event_rate, row.woe)
             for one in model.card.characteristics
             for row in one.attributes
@@ -57,7 +60,7 @@ def headline(model: Contents) -> list[str]:
     target = schema.target
     event = f", event {target.classes[-1]}" if target.classes else ""
     made = "imported" if origin.preset == "imported" else f"learned from {origin.rows:,} rows"
-    size = f"It is {size_in_words(model)}"
+    size = size_in_words(model).capitalize()
     if model.card is None and not model.schema.derived.formula:
         size = (
             f"{counted(len(forest.trees), 'tree')} ({forest.effective_trees:.1f} effective), "
@@ -70,6 +73,7 @@ def headline(model: Contents) -> list[str]:
 def describe(model: Contents) -> str:
     lines = headline(model)
     if model.card is not None:
+        lines += [f"  {model.card.base_points:6g}  {BASE}"] * bool(model.card.base_points)
         for one in model.card.characteristics:
             lines.append(f"  {one.name}")
             lines += [f"  {row.points:6g}  {row.label}" for row in one.attributes]

@@ -86,8 +86,9 @@ def run_view(evaluation: Evaluation) -> str:
 
 def comparison_view(table: pd.DataFrame, recommended: str, chart: Markup) -> str:
     lines = [f"Recommended: {recommended}", "The most readable preset comes first."]
+    # As text a chart is one picture. A page gets two, and its styles choose.
     shown = table.map(lambda it: f"{it:.4g}" if isinstance(it, float) else formats.count(it))
-    return _view(lines, figures=shown.T.rename_axis("", axis="index"), diagram=chart)
+    return _view(lines, figures=shown.T.rename_axis("", axis="index"), diagram=Markup(str(chart)))
 
 
 def _contents(model: Contents) -> dict[str, Any]:
@@ -114,7 +115,7 @@ def _card(model: Contents) -> pd.DataFrame:
     names = table["characteristic"]
     shown = {"attribute": table["attribute"], "points": table["points"].map(formats.amount)}
     if table["event_rate"].notna().any():
-        shown["rows"] = table["rows"].map(formats.count)
+        shown["rows"] = table["rows"].map(formats.count, "ignore").fillna("")
         shown["event rate"] = table["event_rate"].map(formats.percent, "ignore").fillna("")
     first_only = pd.Index(names.where(names != names.shift(), ""), name="characteristic")
     return pd.DataFrame(shown).set_axis(first_only)
