@@ -5,7 +5,8 @@ import os
 import shutil
 import sqlite3
 import tempfile
-from contextlib import closing
+import uuid
+from contextlib import ExitStack, closing
 from functools import cache
 
 import duckdb
@@ -109,21 +110,23 @@ def translated(dialect, sql):
     return tree.sql("duckdb", comments=False, unsupported_level=sqlglot.ErrorLevel.IGNORE)
 
 
-def run_sql(dialect, sql, frame=None):
+def run_sql(dialect, sql, frame=None, as_view=False):
     """`frame` is the table loans. Missing numbers are NULL and NaN by turns, where NaN exists."""
     frame = pd.DataFrame({"unused": [1]}) if frame is None else frame
     if dialect == "spark":
         with tempfile.TemporaryDirectory() as folder:
             frame.to_parquet(f"{folder}/loans.parquet", index=False, coerce_timestamps="us")
             spark().read.parquet(folder).createOrReplaceTempView("loans")
-            return in_spark(sql)
+            if as_view:
+                spark().sql(f"CREATE OR REPLACE TEMP VIEW scores AS {sql}")
+            return in_spark("SELECT * FROM scores" if as_view else sql)
     has_nan = DIALECTS[dialect].infinity is not None
     if dialect in TRANSLATED:
         return _run_in("duckdb", translated(dialect, sql), frame, has_nan, AS_A_WAREHOUSE)
-    return _run_in(dialect, sql, frame, has_nan)
+    return _run_in(dialect, sql, frame, has_nan, as_view=as_view)
 
 
-def _run_in(dialect, sql, frame, has_nan, setup=None):
+def _run_in(dialect, sql, frame, has_nan, setup=None, as_view=False):
     types = [
         (TYPES | {"M": "datetime"} if dialect == "mysql" else TYPES)[t.kind] for t in frame.dtypes
     ]
@@ -137,11 +140,20 @@ def _run_in(dialect, sql, frame, has_nan, setup=None):
 
     cells = frame.astype(object).where(frame.notna() | (frame.dtypes == "float64"), None)
     rows = [[stored(cell, row) for cell in record] for row, record in enumerate(cells.to_numpy())]
-    with connect(dialect) as connection:
+    with connect(dialect) as connection, ExitStack() as cleanup:
         if setup:
             connection.execute(setup)
         columns = map(" ".join, zip(map(DIALECTS[dialect].name, frame), types, strict=True))
-        connection.execute(f"CREATE TEMPORARY TABLE loans ({', '.join(columns)})")
+        # MySQL has no temporary views, and its views can read no temporary table.
+        temporary = "" if as_view and dialect == "mysql" else "TEMPORARY"
+        if not temporary:
+            schema = f"views_{uuid.uuid4().hex}"
+            connection.execute(f"CREATE DATABASE {schema} CHARACTER SET utf8mb4")
+            cleanup.callback(connection.execute, f"DROP DATABASE {schema}")
+            connection.execute(f"USE {schema}")
+        connection.execute(f"CREATE {temporary} TABLE loans ({', '.join(columns)})")
         inserter = connection if dialect == "duckdb" else connection.cursor()
         inserter.executemany(f"INSERT INTO loans VALUES ({marks})", rows)
-        return fetch(connection, sql)
+        if as_view:
+            connection.execute(f"CREATE {temporary} VIEW scores AS {sql}")
+        return fetch(connection, "SELECT * FROM scores" if as_view else sql)

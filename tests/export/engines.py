@@ -55,7 +55,7 @@ def run_export(language, model, frame=None, edit=str, **asked):
     return run_sql(language, code, frame)
 
 
-def assert_same_scores(language, model, frame, reasons=0):
+def assert_same_scores(language, model, frame, reasons=0, as_view=False):
     rules = SAS if language == "sas" else DIALECTS[language].language
     if language == "sas" or DIALECTS[language].infinity is None:
         frame = frame.replace([np.inf, -np.inf], np.nan)
@@ -71,7 +71,7 @@ def assert_same_scores(language, model, frame, reasons=0):
                 table.isetitem(position, pd.to_timedelta(clocks).dt.total_seconds())
         found = run_sas(to_sas(model, "loans", reasons), loans=as_sas(table))
     else:
-        found = run_sql(language, to_sql(model, language, "loans", reasons), table)
+        found = run_sql(language, to_sql(model, language, "loans", reasons), table, as_view)
 
     assert list(names) == [name for name in expected if not name.startswith(("L95_", "U95_"))]
     assert [name.lower() for name in found] == [name.lower() for name in names.values()]

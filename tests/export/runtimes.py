@@ -83,10 +83,19 @@ def run_pmml(code, frame):
     return found
 
 
+def run_pypmml(code, frame):
+    skip_without_java("pmml")
+    model = pytest.importorskip("pypmml").Model.fromString(code.decode())
+    rows = frame[list(model.inputNames)].astype(object).to_dict("records")
+    rows = [{name: cell for name, cell in row.items() if not pd.isna(cell)} for row in rows]
+    return pd.DataFrame([dict(model.predict(row)) for row in rows])
+
+
 def run(to, model, frame, reasons=0):
     dates = {name: cells.astype(str) for name, cells in frame.select_dtypes("datetime").items()}
     table = frame.assign(**dates).reset_index(drop=True)
-    return (run_onnx if to == "onnx" else run_pmml)(exported(to, model, reasons), table)
+    runner = {"onnx": run_onnx, "pmml": run_pmml, "pypmml": run_pypmml}[to]
+    return runner(exported(to.removeprefix("py"), model, reasons), table)
 
 
 def own_scores(model, frame, reasons=0):

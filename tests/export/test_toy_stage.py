@@ -1,5 +1,7 @@
 """A stage that is stated in one place reaches every engine."""
 
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 
@@ -25,7 +27,8 @@ def add_price(program):
 @pytest.fixture
 def model(monkeypatch):
     monkeypatch.setattr(stages, "STAGES", [*stages.STAGES, add_price])
-    return card_model()
+    model = card_model()
+    return replace(model, reasons=replace(model.reason_table, reference_points=(100.0,) * 5))
 
 
 @pytest.mark.filterwarnings("ignore::bmaforest.errors.DataWarning")
@@ -45,4 +48,4 @@ def test_numpy_gives_it(model):
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_every_engine_gives_it(model, engine):
-    assert_same_scores(engine, model, hard_rows(model))
+    assert_same_scores(engine, model, hard_rows(model), reasons=1)

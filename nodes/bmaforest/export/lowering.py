@@ -269,8 +269,9 @@ class Lowering:
         return self._when((value.equals(unwanted), missing(value.type)), otherwise=value)
 
     def _concat(self, op: str, *args: Expression) -> Expression:
+        joined = self._call(op, *args) if len(args) > 1 else args[0]
         unknown = [self._shared(it).is_missing() for it in args if not self.is_present(it)]
-        return self._when((any_of(unknown), missing("text")), otherwise=self._call(op, *args))
+        return self._when((any_of(unknown), missing("text")), otherwise=joined)
 
     def _shallow(self, node: Expression) -> Expression:
         if node.depth <= _MAX_DEPTH:

@@ -16,7 +16,7 @@ from bmaforest.export.pmml.syntax import (
     typed,
 )
 from bmaforest.export.spellings import order_of_text
-from bmaforest.expressions import Expression, any_of, case
+from bmaforest.expressions import Expression, any_of, case, missing
 from bmaforest.scoring.program import Stage
 from bmaforest.tables.schema import number_text
 
@@ -77,21 +77,22 @@ class Printer:
             return reduce(self._plus, args[1:], self.value(args[0]))
         if op == "negative":
             return apply("-", constant(0), self.value(args[0]))
-        if op == "substring":
-            start, length = (int(it.value or 0) for it in args[1:])
-            pattern = constant(rf"(?s)\A.{{0,{start - 1}}}(.{{0,{length}}}).*")
-            piece = apply(
-                "trimBlanks", apply("replace", self.value(args[0]), pattern, constant("$1"))
-            )
-            is_blank = self._known(args[:1], apply("equal", piece, constant("")))
-            return apply("if", is_blank, MISSING.replace("double", "string"), piece)
-        applied = apply(_FUNCTIONS.get(op, op), *map(self.value, args))
-        # An engine's `floor` gives an integer of 32 bits.
-        return self._floor(args[0]) if op == "floor" else applied
+        if op in ("*", "/"):
+            return apply(op, *map(self.value, args))
+        # Unlike arithmetic, a function stops the row if it is given a missing value.
+        return self._if_known(args, self._function(node), self.value(missing(node.type)))
 
-    def _floor(self, node: Expression) -> str:
-        value = self.value(node)
-        return apply("-", value, apply("modulo", value, constant(1)))
+    def _function(self, node: Expression) -> str:
+        first, *others = map(self.value, node.args)
+        if node.op == "floor":
+            # An engine's own `floor` gives an integer of 32 bits.
+            return apply("-", first, apply("modulo", first, constant(1)))
+        if node.op != "substring":
+            return apply(_FUNCTIONS.get(node.op, node.op), first, *others)
+        start, length = (int(it.value or 0) for it in node.args[1:])
+        pattern = constant(rf"(?s)\A.{{0,{start - 1}}}(.{{0,{length}}}).*")
+        piece = apply("trimBlanks", apply("replace", first, pattern, constant("$1")))
+        return apply("if", apply("equal", piece, constant("")), self.value(missing("text")), piece)
 
     def _plus(self, so_far: str, term: Expression) -> str:
         if term.op == "negative":
@@ -152,13 +153,14 @@ class Printer:
             test = apply(
                 (_NEGATED if is_negated else _TESTS)[op], *map(self._unsigned_zero, node.args)
             )
-        return self._known(node.args, test)
+        # An answer that was missing would make the whole `if` missing.
+        return self._if_known(node.args, test, _FALSE)
 
-    def _known(self, operands: Iterable[Expression], test: str) -> str:
-        """False if an operand is missing. The answer would be, and all that follows from it."""
-        for operand in (it for it in operands if not self.plan.is_present(it)):
-            test = apply("if", apply("isMissing", self.value(operand)), _FALSE, test)
-        return test
+    def _if_known(self, operands: Iterable[Expression], result: str, otherwise: str) -> str:
+        doubtful = (self.value(it) for it in operands if not self.plan.is_present(it))
+        if not (tests := [apply("isMissing", it) for it in doubtful]):
+            return result
+        return apply("if", apply("or", *tests) if len(tests) > 1 else tests[0], otherwise, result)
 
     def predicate(self, node: Expression) -> str:
         """Of columns and constants. One whose answer is unknown is passed over, as if false."""
