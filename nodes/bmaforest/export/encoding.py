@@ -13,6 +13,7 @@ from bmaforest.export.names import NameRules, one_line
 from bmaforest.export.spellings import band_spellings, float32_twins, missing_texts, spellings
 from bmaforest.expressions import (
     Expression,
+    Step,
     all_of,
     any_of,
     call,
@@ -61,6 +62,18 @@ class Cell:
     def complaint(self) -> str:
         """What the code says as it stops, before the cell that it could not read."""
         return f"{one_line(self.name)} should hold {_EXPECTED[self.column.storage]}, not "
+
+
+def date_steps(cell: Cell) -> list[Step]:
+    """For a language without dates: from year_<stem>, month_<stem> and day_<stem> to the result."""
+    year, month, day = (column(f"{unit}_{cell.stem}") for unit in ("year", "month", "day"))
+    # Years are counted from March, so that a leap day ends one.
+    early = Step(f"early_{cell.stem}", call("floor", (14 - month) / 12))
+    years = Step(f"years_{cell.stem}", year - early.result)
+    leaps = [call("floor", years.result / length) for length in (4, 100, 400)]
+    months = call("floor", (153 * (month + 12 * early.result - 3) + 2) / 5)
+    days = 365 * years.result + leaps[0] - leaps[1] + leaps[2] + months + day - 719_469
+    return [early, years, Step(cell.result.name, days)]
 
 
 def level_labels(column: Input) -> tuple[str, ...]:

@@ -4,21 +4,21 @@ import math
 
 import numpy as np
 
-from bmaforest.export.encoding import Cell
+from bmaforest.export.encoding import Cell, date_steps
 from bmaforest.export.onnx.graph import Graph
+from bmaforest.export.onnx.printer import Printer
 from bmaforest.export.spellings import NO_DATE_OR_TIME, PATTERNS
+from bmaforest.scoring.program import Stage
 
 _EXAMPLES = {"text": "A", "date": "1970-01-01", "time": "0:00:00"}
-# Counted from March, so that a leap day ends its year. 1 January 1970 is then day 719,469.
-_DAYS_BEFORE_MONTH = (306, 337, 0, 31, 61, 92, 122, 153, 184, 214, 245, 275)
-_DAY_OF_1970 = 719_469
 
 
-def read_column(graph: Graph, reading: Cell) -> str:
-    """The cell's `result`, of shape (rows, 1)."""
+def add_cell(graph: Graph, printer: Printer, reading: Cell) -> None:
+    """Define the cell's `result`, of shape (rows, 1)."""
     storage = reading.column.storage
     if storage == "number":
-        return reading.name
+        graph.define(reading.result.name, reading.name)
+        return
     # The operators for text fail on no rows or only blank ones, so one row is lent to them.
     cells = graph.reshape(reading.name, -1)
     cells = graph.add("Concat", cells, graph.constant([_EXAMPLES[storage]], object), axis=0)
@@ -26,11 +26,16 @@ def read_column(graph: Graph, reading: Cell) -> str:
     cells = graph.add("StringNormalizer", cells, case_change_action="UPPER", locale="C")
     # Splitting no times still drops the blanks at both ends.
     cells = graph.add("StringSplit", cells, maxsplit=0)
-    values = cells if storage == "text" else _date_or_time(graph, reading, cells)
-    return graph.add("Slice", values, graph.constant([0]), graph.constant([-1]))
+    parts = (
+        {reading.result.name: cells} if storage == "text" else _date_or_time(graph, reading, cells)
+    )
+    for name, values in parts.items():
+        graph.define(name, graph.add("Slice", values, graph.constant([0]), graph.constant([-1])))
+    if storage == "date":
+        printer.add_stages([Stage("", "", date_steps(reading))])
 
 
-def _date_or_time(graph: Graph, reading: Cell, cells: str) -> str:
+def _date_or_time(graph: Graph, reading: Cell, cells: str) -> dict[str, str]:
     storage = reading.column.storage
     fits = graph.add("RegexFullMatch", cells, pattern=PATTERNS[storage])
     others = graph.look_up(cells, dict.fromkeys(NO_DATE_OR_TIME, 1.0), 2.0)
@@ -43,29 +48,15 @@ def _date_or_time(graph: Graph, reading: Cell, cells: str) -> str:
         name=reading.complaint.removesuffix(", not "),
     )
     cells = graph.add("Where", fits, cells, graph.constant(_EXAMPLES[storage], object))
-    read = _days if storage == "date" else _seconds
-    return graph.add("Add", read(graph, cells), gaps)
-
-
-def _days(graph: Graph, cells: str) -> str:
+    if storage == "time":
+        return {reading.result.name: graph.add("Add", _seconds(graph, cells), gaps)}
     for before_the_time in "T ":
         [cells] = _pieces(graph, cells, before_the_time, 1)
-    year, month, day = (graph.cast(piece, float) for piece in _pieces(graph, cells, "-", 3))
-    is_early = graph.add("Less", month, graph.number(3.0))
-    year = graph.add("Sub", year, graph.cast(is_early, float))
-    fourths, hundredths, four_hundredths = (
-        graph.add("Floor", graph.add("Div", year, graph.number(years)))
-        for years in (4.0, 100.0, 400.0)
-    )
-    return graph.add(
-        "Sum",
-        graph.add("Mul", year, graph.number(365.0)),
-        graph.add("Sub", fourths, hundredths),
-        four_hundredths,
-        graph.look_up(month, dict(enumerate(_DAYS_BEFORE_MONTH, start=1)), math.nan),
-        day,
-        graph.number(float(-_DAY_OF_1970)),
-    )
+    pieces = zip(("year", "month", "day"), _pieces(graph, cells, "-", 3), strict=True)
+    return {
+        f"{unit}_{reading.stem}": graph.add("Add", graph.cast(it, float), gaps)
+        for unit, it in pieces
+    }
 
 
 def _seconds(graph: Graph, cells: str) -> str:

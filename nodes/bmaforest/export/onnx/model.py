@@ -7,7 +7,7 @@ from bmaforest.export.exporters import Request
 from bmaforest.export.header import description
 from bmaforest.export.language import Language
 from bmaforest.export.names import NameRules
-from bmaforest.export.onnx.cells import read_column
+from bmaforest.export.onnx.cells import add_cell
 from bmaforest.export.onnx.graph import ML_DOMAIN, Graph
 from bmaforest.export.onnx.printer import Printer
 from bmaforest.export.onnx.trees import add_trees
@@ -32,7 +32,7 @@ def export(model: Contents, request: Request) -> bytes:
     graph = Graph(prefix)
     printer = Printer(graph)
     for cell in plan.cells:
-        graph.define(cell.result.name, read_column(graph, cell))
+        add_cell(graph, printer, cell)
     printer.add_stages(plan.before)
     add_trees(graph, plan)
     printer.add_stages(plan.after)

@@ -3,7 +3,7 @@
 import string
 from collections.abc import Iterable
 
-from bmaforest.export.encoding import Cell
+from bmaforest.export.encoding import Cell, date_steps
 from bmaforest.export.pmml.printer import Printer
 from bmaforest.export.pmml.syntax import (
     MISSING,
@@ -11,10 +11,11 @@ from bmaforest.export.pmml.syntax import (
     constant,
     element,
     reference,
-    text_element,
+    replaced,
     typed,
 )
 from bmaforest.export.spellings import NO_DATE_OR_TIME, PATTERNS, has_odd_blanks
+from bmaforest.scoring.program import Stage
 from bmaforest.tables.cells.numerals import MISSING_MARKS, NULLS
 from bmaforest.tables.schema import Input
 
@@ -41,7 +42,7 @@ def _capitals() -> str:
     """PMML's own `uppercase` would also fold the letters that `score` keeps apart."""
     text = reference("text")
     for letter in string.ascii_lowercase:
-        text = _replaced(text, letter, letter.upper())
+        text = replaced(text, letter, letter.upper())
     parameter = element("ParameterField", name="text", **typed("text"))
     return element("DefineFunction", parameter, text, name=_CAPITALS, **typed("text"))
 
@@ -52,9 +53,9 @@ def _reading_fields(write: Printer, reading: Cell) -> list[str]:
         # Adding 0 makes -0 the same as 0, which an engine may otherwise tell apart.
         return [write.derived_field(f"in_{stem}", apply("+", cell, constant(0)))]
     if has_odd_blanks(column):
-        trimmed = _replaced(cell, r"\A +| +\z", "")
+        trimmed = replaced(cell, r"\A +| +\z", "")
     else:
-        trimmed = _replaced(_replaced(cell, r"\xA0", " "), r"\A\s+|\s+\z", "")
+        trimmed = replaced(replaced(cell, r"\xA0", " "), r"\A\s+|\s+\z", "")
     tidied = apply("if", apply("isMissing", cell), constant(""), apply(_CAPITALS, trimmed))
     fields = [write.derived_field(f"text_{stem}", tidied, "text")]
     if column.storage == "text":
@@ -65,31 +66,22 @@ def _reading_fields(write: Printer, reading: Cell) -> list[str]:
     # This is no date and no number, so the engine stops the row, and shows it as the cause.
     complaint = apply("concat", constant(reading.complaint), text)
 
-    def part(name: str, taken: str, data_type: str) -> str:
-        checked = _unless_among(text, NO_DATE_OR_TIME, apply("if", fits, taken, complaint))
-        name = f"{write.prefix}{name}_{stem}"
-        fields.append(
-            element("DerivedField", checked, name=name, optype="continuous", dataType=data_type)
-        )
-        return reference(name)
+    def add_parts(source: str, pattern: str, *units: str) -> list[str]:
+        for group, unit in enumerate(units, start=1):
+            digits = apply("if", fits, replaced(source, pattern, f"${group}"), complaint)
+            checked = _unless_among(text, NO_DATE_OR_TIME, digits)
+            fields.append(write.derived_field(f"{unit}_{stem}", checked))
+        return [reference(f"{write.prefix}{unit}_{stem}") for unit in units]
 
     if column.storage == "date":
-        day = part("day", _replaced(text, "[T ].*", ""), "date")
-        year = text_element("Constant", "1970", dataType="integer")
-        value = apply("if", apply("isMissing", day), MISSING, apply("dateDaysSinceYear", day, year))
-    else:
-        clock = apply("concat", text, constant(":0"))
-        terms = []
-        for group, (unit, seconds) in enumerate({"hour": 3600, "minute": 60, "second": 1}.items()):
-            digits = _replaced(clock, r"\A(\d+):(\d+):(\d+).*", f"${group + 1}")
-            terms.append(apply("*", part(unit, digits, "double"), constant(seconds)))
-        value = apply("+", apply("+", *terms[:2]), terms[2])
-    return [*fields, write.derived_field(f"in_{stem}", value)]
+        # pypmml cannot make a date of text.
+        add_parts(text, r"\A(\d+)-(\d+)-(\d+).*", "year", "month", "day")
+        return [*fields, *write.fields([Stage("", "", date_steps(reading), is_safe=True)])]
+    clock = apply("concat", text, constant(":0"))
+    hour, minute, second = add_parts(clock, r"\A(\d+):(\d+):(\d+).*", "hour", "minute", "second")
+    whole = apply("+", apply("*", hour, constant(3600)), apply("*", minute, constant(60)))
+    return [*fields, write.derived_field(f"in_{stem}", apply("+", whole, second))]
 
 
 def _unless_among(text: str, words: Iterable[str], value: str) -> str:
     return apply("if", apply("isIn", text, *map(constant, words)), MISSING, value)
-
-
-def _replaced(text: str, pattern: str, replacement: str) -> str:
-    return apply("replace", text, constant(pattern), constant(replacement))

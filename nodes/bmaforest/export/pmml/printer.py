@@ -110,8 +110,9 @@ class Printer:
         if (
             table
             and len(branches) > 2
-            and all(it.op == "constant" and it.value is not None for it in values[:-1])
+            and all(it.op == "constant" and it.value not in (None, "") for it in values[:-1])
             and values[-1].op == "constant"
+            and values[-1].value != ""
         ):
             pairs = reversed(list(zip(table[1], values, strict=False)))
             entries = {key.value: value.value for keys, value in pairs for key in keys}

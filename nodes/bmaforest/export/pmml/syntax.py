@@ -14,6 +14,9 @@ from bmaforest.tables.schema import number_text
 # A parser would turn these into blanks. It also leaves every line end ours, to indent after.
 _ENTITIES = {'"': "&quot;", "\n": "&#10;", "\r": "&#13;", "\t": "&#9;"}
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+# Of text that is long or holds an entity, pypmml keeps only the last piece that its parser hands it.
+_READ_IN_PIECES = re.compile(r'[&<>"]|].*]|.{48}')
+_NOT_CDATA = re.compile(r"[\n\r\t]|]]>")
 MISSING = '<Constant dataType="double" missing="true"/>'
 
 
@@ -27,7 +30,10 @@ def element(tag: str, *children: str, **attributes: object) -> str:
 
 
 def text_element(tag: str, text: str, **attributes: object) -> str:
-    return f"{element(tag, **attributes).removesuffix('/>')}>{_escaped(text)}</{tag}>"
+    content = _escaped(text)
+    if tag != "Annotation" and _READ_IN_PIECES.search(text) and not _NOT_CDATA.search(text):
+        content = f"<![CDATA[{text}]]>"
+    return f"{element(tag, **attributes).removesuffix('/>')}>{content}</{tag}>"
 
 
 def _escaped(text: str) -> str:
@@ -40,6 +46,9 @@ def _escaped(text: str) -> str:
 
 
 def constant(value: float | str) -> str:
+    if value == "":
+        # pypmml takes an empty constant for a missing one.
+        return replaced(constant("-"), "-", "")
     if isinstance(value, str):
         return text_element("Constant", value, dataType="string")
     if math.isnan(value):
@@ -49,6 +58,12 @@ def constant(value: float | str) -> str:
 
 def apply(function: str, *arguments: str) -> str:
     return element("Apply", *arguments, function=function)
+
+
+def replaced(text: str, pattern: str, replacement: str) -> str:
+    if not replacement:
+        pattern, replacement = f"()(?:{pattern})", "$1"
+    return apply("replace", text, constant(pattern), constant(replacement))
 
 
 def reference(name: str) -> str:
