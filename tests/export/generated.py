@@ -72,6 +72,7 @@ def inputs(draw, name):
     storage = "number" if kind == "numbered" else "text"
     words = draw(st.sampled_from([(), ("NULL", "\\N")])) if storage == "text" else ()
     more = {"missing_words": words, "is_banded": kind != "ordinal" and draw(st.booleans())}
+    more["has_others"] = kind != "ordinal" and draw(st.booleans())
     return Input(name, level, storage, tuple(values[:own]), tuple(values[own:]), **more)
 
 

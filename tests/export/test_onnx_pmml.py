@@ -120,6 +120,8 @@ def model_and_rows(request):
         values |= {"decisions": {"flagged_share": 0.2}}
     if task != "regression":
         values["prior"] = 0.05
+    if task == "multiclass":
+        values["event"] = "high"
     model = trained(frame, **values).model
     assert not pairs or any(len(one.inputs) == 2 for one in model.card.characteristics)
     return model, [frame.head(60), hard_rows(model, 200)]

@@ -21,6 +21,8 @@ def model_and_rows(request):
         values |= {"trees": None, "scorecard": {"pairs": 2}}
     if task != "regression":
         values["prior"] = 0.05
+    if task == "multiclass":
+        values["event"] = "high"
     model = trained(frame, **values).model
     return model, [frame.head(60), hard_rows(model, 120)]
 

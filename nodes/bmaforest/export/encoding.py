@@ -259,7 +259,9 @@ class Encoding:
         letters = [
             case(((it, letter) for it in some), "") for letter, some in tests_by_letter if some
         ]
-        self.program.let(self.program.given.warning.name, call("concat", *letters or [""]))
+        self.program.let(
+            self.program.given.warning.name, call("concat", *letters or [constant("")])
+        )
         unseen, gap = any_of(self._unseen), any_of([*gaps.values(), *infinite])
         self.program.stage("em_warning", "M: a missing value. U: an unseen level.", is_safe=True)
         self.program.let(WARNING.name, case([(gap & unseen, "MU"), (gap, "M"), (unseen, " U")], ""))

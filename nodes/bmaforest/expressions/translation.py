@@ -27,12 +27,19 @@ MAX_DEPTH = 60
 # BETWEEN and `CASE x WHEN` repeat a part, so a short text could make a huge tree.
 MAX_SIZE = 20_000
 
-_COMPARISONS = {exp.EQ: "=", exp.NEQ: "<>", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
-_OF_NUMBERS = {
+_COMPARISONS: dict[type[exp.Expr], str] = {
+    exp.EQ: "=",
+    exp.NEQ: "<>",
+    exp.LT: "<",
+    exp.LTE: "<=",
+    exp.GT: ">",
+    exp.GTE: ">=",
+}
+_OF_NUMBERS: dict[type[exp.Expr], str] = {
     **{exp.Mul: "*", exp.Div: "/", exp.Mod: "%", exp.Pow: "power", exp.Abs: "abs"},
     **{exp.Floor: "floor", exp.Ln: "ln", exp.Exp: "exp", exp.Sqrt: "sqrt"},
 }
-_OF_ONE_TYPE = {
+_OF_ONE_TYPE: dict[type[exp.Expr], str] = {
     **{exp.Coalesce: "coalesce", exp.Nullif: "nullif"},
     **{exp.Least: "least", exp.Greatest: "greatest"},
 }

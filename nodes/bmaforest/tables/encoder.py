@@ -60,17 +60,17 @@ class Encoder:
         is_infinite = np.isinf(values)
         infinite_by_input = {}
         for at in np.flatnonzero(is_infinite.any(axis=0)).tolist():
-            infinite_by_input[self._inputs[at].name] = rows = is_infinite[:, at]
-            values[rows, at] = np.nan
+            infinite_by_input[self._inputs[at].name] = cells = is_infinite[:, at]
+            values[cells, at] = np.nan
         unseen = np.zeros(len(table), dtype=np.bool_)
         unseen_by_input = {}
         for at in self._reader.coded:
-            unseen_by_input[self._inputs[at].name] = rows = values[:, at] == UNSEEN
+            unseen_by_input[self._inputs[at].name] = cells = values[:, at] == UNSEEN
             column = self._inputs[at]
             # A band's table keeps the place after its levels for any other.
             has_place = column.has_others and column.is_banded
-            values[rows, at] = column.level_count if has_place else column.unlisted_code
-            unseen |= rows
+            values[cells, at] = column.level_count if has_place else column.unlisted_code
+            unseen |= cells
         x, infinite = self._features(values), np.asarray(is_infinite.any(axis=1))
         if self._formula:
             results = values_of(self._schema, table, self._formula)

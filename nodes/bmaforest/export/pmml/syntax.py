@@ -14,7 +14,7 @@ from bmaforest.tables.schema import number_text
 # A parser would turn these into blanks. It also leaves every line end ours, to indent after.
 _ENTITIES = {'"': "&quot;", "\n": "&#10;", "\r": "&#13;", "\t": "&#9;"}
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-# Of text that is long or holds an entity, pypmml keeps only the last piece that its parser hands it.
+# Of text that is long or holds an entity, pypmml keeps only the last piece that it is handed.
 _READ_IN_PIECES = re.compile(r'[&<>"]|].*]|.{48}')
 _NOT_CDATA = re.compile(r"[\n\r\t]|]]>")
 MISSING = '<Constant dataType="double" missing="true"/>'

@@ -20,7 +20,9 @@ def add_cell_steps(query: Query, plan: Plan, write: Dialect) -> list[str]:
         f"id_{number}": f"{TABLE_ALIAS}.{write.name(name)}"
         for number, name in enumerate(plan.ids.values(), start=1)
     }
-    cells, values, reads = {}, {}, []
+    cells: dict[str, str] = {}
+    values: dict[str, str] = {}
+    reads: list[str] = []
     takes_text = plan.model.schema.decimal == "."
     for reading in plan.cells:
         cell = f"{TABLE_ALIAS}.{write.name(reading.name)}"
