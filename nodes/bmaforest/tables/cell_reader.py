@@ -13,13 +13,12 @@ from bmaforest.settings.tables import DecimalMark
 from bmaforest.tables.cells import values as rules
 from bmaforest.tables.cells.dates import SECONDS_PER_DAY
 from bmaforest.tables.cells.levels import LevelCoder, level_codes
-from bmaforest.tables.cells.values import BadCell, bad_cell, convert, parse_dates
+from bmaforest.tables.cells.values import convert, parse_dates
 from bmaforest.tables.names import Names, listed, quoted
 from bmaforest.tables.schema import Input, Schema
 from bmaforest.tables.table import FileFacts, Table
 
-# Up to this many cells, plain Python is quicker than asking pandas for columns.
-_FEW_CELLS, _LONG = 500, 100_000
+_LONG = 100_000
 _SAS_DAYS_AT_1970 = 3653
 
 _TRUTHS = {"TRUE": 1.0, "FALSE": 0.0}
@@ -44,9 +43,7 @@ class CellReader:
 
     def __call__(self, table: Table) -> Floats:
         positions = self.locate(table.frame)
-        frame = self._as_in_training(table, positions)
-        few = len(frame) * frame.shape[1] <= _FEW_CELLS and not self._dates
-        return (self._by_cell if few else self._by_column)(frame, positions, table.facts)
+        return self._values(self._as_in_training(table, positions), positions, table.facts)
 
     def locate(self, frame: pd.DataFrame) -> list[int]:
         names, positions, absent = Names(frame.columns.tolist()), [], []
@@ -95,20 +92,7 @@ class CellReader:
             number, dict(column.code_words) | (_TRUTHS if column.level == "binary" else {})
         )
 
-    def _by_cell(self, frame: pd.DataFrame, positions: list[int], facts: FileFacts) -> Floats:
-        decimal = facts.decimal or self._schema.decimal
-        values = np.empty((len(frame), len(positions)))
-        columns = frame.to_numpy(dtype=object).T.tolist()
-        for at, position in enumerate(positions):
-            converter = self._converter(at, decimal)
-            for row, cell in enumerate(columns[position]):
-                try:
-                    values[row, at] = converter(cell)
-                except BadCell as fault:
-                    raise bad_cell(frame.iloc[:, position], row, str(fault)) from None
-        return values
-
-    def _by_column(self, frame: pd.DataFrame, positions: list[int], facts: FileFacts) -> Floats:
+    def _values(self, frame: pd.DataFrame, positions: list[int], facts: FileFacts) -> Floats:
         decimal = facts.decimal or self._schema.decimal
         dtypes = frame.dtypes.tolist()
         ready = np.array([rules.is_numeric(dtypes[at]) for at in positions], dtype=np.bool_)
