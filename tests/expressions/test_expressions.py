@@ -112,10 +112,10 @@ def test_a_flag_is_a_condition_and_a_condition_counts():
         ("1; DROP TABLE loans", "not a query or a statement"),
         ("1e999", "is not a number"),
         ("income + " * 2000 + "1", "the limit is 10,000"),
-        ("(" * 17 + "1" + ")" * 17, "the limit is 16"),
+        ("(" * 33 + "1" + ")" * 33, "the limit is 32"),
         ("NOT " * 2000 + "income", "cannot be read|nests too deeply"),
         ("*".join(["income"] * 1000), "nests too deeply"),
-        ("(" * 16 + "income" + " BETWEEN 0 AND 1)" * 16, "nests too deeply"),
+        ("(" * 30 + "income" + " BETWEEN 0 AND 1)" * 30, "nests too deeply"),
     ],
     ids=lambda value: value[:30],
 )
@@ -146,6 +146,22 @@ def test_any_text_is_parsed_or_refused():
 def test_long_sums_and_lists_are_not_deep():
     assert result(" + ".join(["x"] * 2000), x=[1.0]) == [2000]
     assert result(" OR ".join(f"x = {n}" for n in range(800)), x=[799.0, 800.0]) == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("opening", "closing"),
+    [
+        ("(", " + 0)"),
+        ("abs(", ")"),
+        ("CASE WHEN x < 0 THEN 0 ELSE ", " END"),
+        ("coalesce(", ", 2)"),
+    ],
+)
+def test_nesting_up_to_the_limit_is_taken_deep_within_a_program(opening, closing):
+    def within(calls):
+        return within(calls - 1) if calls else result(opening * 32 + "x" + closing * 32, x=[1.0])
+
+    assert within(100) == [1]
 
 
 def test_names_are_known_before_their_types():

@@ -11,7 +11,7 @@ from bmaforest.errors import InputError
 from bmaforest.phrases import printable
 
 MAX_CHARACTERS = 10_000
-MAX_NESTING = 16
+MAX_NESTING = 32
 FUNCTIONS = (
     "abs, coalesce, date_diff, exp, floor, greatest, least, ln, month, nullif, power, round, "
     "sqrt and year"

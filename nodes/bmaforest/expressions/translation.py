@@ -23,7 +23,7 @@ from bmaforest.expressions.tree import (
     sum_of,
 )
 
-MAX_DEPTH = 60
+MAX_DEPTH = 70
 # BETWEEN and `CASE x WHEN` repeat a part, so a short text could make a huge tree.
 MAX_SIZE = 20_000
 
