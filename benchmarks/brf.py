@@ -54,7 +54,11 @@ def our_figures(name: str, draw: int, variant: str, impurity: str) -> dict[str, 
         "rmse": rmse(sample.new_y, forest.predict(sample.new_x)),
         "coverage": coverage(forest.predict_interval(sample.new_x), sample.new_y),
         "mean coverage": coverage(forest.credible_interval(sample.new_x), sample.new_mean),
-        "warned": float(any("too narrow" in str(warning.message) for warning in said)),
+        "width": float(
+            np.ptp(forest.credible_interval(sample.new_x), axis=1).mean()
+            / np.ptp(forest.predict_interval(sample.new_x), axis=1).mean()
+        ),
+        "warned": float(any("as wide as" in str(warning.message) for warning in said)),
         "found": float((inclusion[true] > 0.5).sum()),
         "clean": float(np.delete(inclusion, true).max() <= 0.5),
         "r_hat": forest.figures_["r_hat"],
@@ -111,12 +115,16 @@ def accuracy(means: Means) -> None:
     compare(means, "Interactions and correlated inputs.", STRUCTURES, peers)
     if "BMAFOREST_REFERENCE_DATA" in os.environ:
         compare(means, "Real tables.", PUBLIC_TABLES, ("random forest", "lasso"))
+
+
+def intervals(means: Means) -> None:
     show(
         "Coverage of 95% intervals, and inclusion.",
         [
             "",
             "new rows",
             "true mean",
+            "width",
             "draws warned",
             "inputs found",
             "draws with none false",
@@ -131,6 +139,7 @@ def _calibration(means: Means, name: str) -> list[Any]:
         name,
         f"{means.ours(name, 'coverage'):.1%}",
         f"{means.ours(name, 'mean coverage'):.1%}",
+        f"{means.ours(name, 'width'):.0%}",
         f"{round(means.ours(name, 'warned') * means.draws)} of {means.draws}",
         f"{means.ours(name, 'found'):.1f} of {len(PROBLEMS[name].true)}",
         f"{round(means.ours(name, 'clean') * means.draws)} of {means.draws}",
@@ -193,7 +202,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("parts", nargs="*", help="accuracy, ablation, timing. Default: all.")
+    parser.add_argument("parts", nargs="*", help="accuracy, intervals, ablation or timing.")
     parser.add_argument("--draws", type=int, default=10)
     parser.add_argument("--inputs", type=int, default=10_000, help="The smaller p that is timed.")
     parser.add_argument("--cache", help="A folder that keeps results. Empty it if code changes.")
@@ -201,6 +210,7 @@ def main() -> None:
     means = Means(arguments.draws, arguments.cache)
     parts = {
         "accuracy": lambda: accuracy(means),
+        "intervals": lambda: intervals(means),
         "ablation": lambda: ablation(means),
         "timing": lambda: timing(arguments.inputs, arguments.draws),
     }

@@ -109,4 +109,13 @@ STRUCTURES = {
     "50 weak inputs": Problem(200, 1_000, tuple(range(50)), dense),
 }
 NOISE = {"pure noise": Problem(100, 1_000, (), lambda x: np.zeros(len(x)))}
-PROBLEMS = FRIEDMAN | SHAPES | STRUCTURES | NOISE
+# What the sampler cannot see, beside what it can. Only their intervals are measured.
+HIDDEN = {
+    "2 strong and 50 weak inputs": Problem(
+        200, 1_000, tuple(range(52)), lambda x: steps(x[:, :4] * [1, 1, 0, 0]) + dense(x[:, 2:])
+    ),
+    "a line and a three-way wave": Problem(
+        400, 8, (0, 1, 2, 3), lambda x: 6 * x[:, 3] + 2 * np.sin(8 * x[:, :3].sum(axis=1))
+    ),
+}
+PROBLEMS = FRIEDMAN | SHAPES | STRUCTURES | HIDDEN | NOISE

@@ -92,6 +92,15 @@ class BayesianForestRegressor(RegressorMixin, ForestEstimator):
         ranked = table.sort_values("inclusion", ascending=False, kind="stable")
         return ranked.set_axis(pd.RangeIndex(1, len(ranked) + 1, name="rank"))
 
+    def group_inclusion_table(self) -> pd.DataFrame:
+        """The same for groups of correlated inputs: the probability that any of them matters."""
+        check_is_fitted(self)
+        rows = [
+            (one.names[0], len(one.names), one.inclusion, one.names) for one in self.details_.groups
+        ]
+        table = pd.DataFrame(rows, columns=["leader", "size", "inclusion", "inputs"])
+        return table.set_axis(pd.RangeIndex(1, len(table) + 1, name="rank"))
+
     def _posterior(self) -> Posterior:
         check_is_fitted(self)
         assert self.model_.posterior is not None

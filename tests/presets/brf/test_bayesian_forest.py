@@ -1,5 +1,4 @@
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from bmaforest import BayesianForestRegressor, InputError, load
 from bmaforest.presets.brf import rows as rows_module
 from bmaforest.presets.brf.assembly import disagreement
-from bmaforest.presets.brf.relevance import Relevance
+from bmaforest.presets.brf.groups import InputGroup
 from made_up import table, trained
 
 pytestmark = pytest.mark.filterwarnings("ignore::bmaforest.DataWarning")
@@ -242,24 +241,44 @@ def test_classes_and_monotone_constraints_are_refused():
     [(1.5, [0.5, 0.6], "R-hat is 1.50"), (1.0, [0.0, 1.0], "'age' between 0.00 and 1.00")],
 )
 def test_chains_that_disagree_are_warned_of(r_hat, shares, words):
-    rows = SimpleNamespace(schema=SimpleNamespace(inputs=[SimpleNamespace(name="age")]))
-    relevance = Relevance(np.ones(1), np.ones(1), np.array(shares)[:, np.newaxis])
-    (warning,) = disagreement(r_hat, relevance, rows)
+    (warning,) = disagreement(r_hat, [InputGroup(("age",), 0.5, np.array(shares))])
     assert words in warning
-    assert disagreement(1.05, replace(relevance, by_chain=np.ones((2, 1))), rows) == ()
+    assert disagreement(1.05, [InputGroup(("age",), 1.0, np.ones(2))]) == ()
+
+
+WEAK = np.resize([0.6, -0.6], 60)
 
 
 @pytest.mark.parametrize(
-    ("mean", "cause"),
+    ("mean", "variant", "cause"),
     [
-        (lambda x: 4 * (x[:, 0] > 0.5), None),
-        (lambda x: x @ np.resize([0.1, -0.1], 60), "No input stands out"),
-        (lambda x: 4 * np.sin(30 * x[:, 0] ** 2), "only piece together"),
+        (lambda x: 4 * (x[:, 0] > 0.5), "full", None),
+        (lambda x: 4 * (x[:, 0] > 0.5) + 5 * x[:, 1] + x @ WEAK, "full", None),
+        (lambda x: x @ WEAK / 2, "full", "No input stands out"),
+        (lambda x: 4 * np.sin(30 * x[:, 0] ** 2), "full", "only piece together"),
+        (lambda x: 9 * x[:, 0] + 6 * np.sin(7 * x[:, 1]), "paper", None),
     ],
+    ids=["step", "strong and weak", "weak", "chirp", "paper"],
 )
-def test_a_run_says_when_its_interval_for_the_mean_may_be_too_narrow(mean, cause, recwarn):
+def test_the_interval_for_the_mean_covers_what_the_sampler_misses(mean, variant, cause, recwarn):
     random = np.random.default_rng(0)
-    x = random.random((150, 60))
-    BayesianForestRegressor(20, random_state=0).fit(x, mean(x) + random.normal(size=150))
-    said = [str(warning.message) for warning in recwarn if "too narrow" in str(warning.message)]
-    assert [cause in one for one in said] == [True] * bool(cause)
+    forest, shares = BayesianForestRegressor(20, variant=variant, n_draws=50, random_state=0), []
+    for x, new_x in random.random((4, 2, 150, 60)):
+        forest.fit(x, mean(x) + random.normal(size=150))
+        shares.append(covered(forest.credible_interval(new_x), mean(new_x)))
+    assert np.mean(shares) > 0.88
+    said = [str(warning.message) for warning in recwarn if "as wide as" in str(warning.message)]
+    assert any(cause in one for one in said) if cause else not said
+
+
+def test_near_copies_share_their_inclusion_and_their_group_has_it_whole(recwarn):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(80, 60))
+    cause = random.normal(size=80)
+    x[:, :12] = cause[:, np.newaxis] + 0.03 * x[:, :12]
+    forest = quick(n_draws=50).fit(x, 2 * cause + random.normal(size=80))
+    first, second = forest.group_inclusion_table().head(2).itertuples()
+    assert forest.inclusion_probabilities_.max() < 0.5
+    assert (set(first.inputs), first.inclusion) == ({f"x{at}" for at in range(12)}, 1.0)
+    assert second.inclusion < 0.5
+    assert not any("stands out" in str(warning.message) for warning in recwarn)

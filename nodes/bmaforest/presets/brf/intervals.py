@@ -1,5 +1,6 @@
 """The posterior that a model file keeps, scaled to the forest's errors on unseen rows."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,31 +9,33 @@ from bmaforest.arrays import Floats
 from bmaforest.model.forest import Forest
 from bmaforest.model.posterior import Posterior
 from bmaforest.presets.brf.effects import Effects
+from bmaforest.presets.brf.groups import InputGroup
+from bmaforest.presets.brf.hidden_signal import Hidden
 from bmaforest.presets.brf.leaves import Leaves
 from bmaforest.presets.brf.relevance import Relevance
 from bmaforest.presets.brf.rows import DistinctRows
 from bmaforest.presets.brf.trees import FoldTree
 
-# However unsure the mean is, at least this share of the error is put down to noise.
+# However unsure the mean is, at least this share of the error seems to be noise.
 LEAST_NOISE = 0.25
+# Where nothing can tell signal from noise, this share of that is taken for signal.
+MOST_HIDDEN = 0.9
 # A node's noise variance gives its parent's the weight of this many rows.
 PARENT_ROWS = 40.0
 # An effect of a shape that the sampler has takes fewer terms than this.
 MANY_PIECES = 3.3
 
 
-def doubts(relevance: Relevance) -> tuple[str, ...]:
-    """Error that the model cannot see counts as noise, which the interval for the mean omits."""
-    if relevance.of_inputs.max() <= 0.5:
-        cause = "No input stands out, and many weak effects cannot be told from noise"
-    elif relevance.pieces >= MANY_PIECES:
-        cause = "An effect has a shape that the sampler can only piece together"
-    else:
-        return ()
-    return (
-        f"{cause}, so the interval for the mean (credible_interval) may be too narrow. "
-        "The interval for a new row does not rest on this.",
-    )
+def why_noise_is_unknown(relevance: Relevance, groups: Sequence[InputGroup]) -> str | None:
+    """The signs that the sampler takes much of the signal for noise."""
+    if not groups or groups[0].inclusion <= 0.5:
+        return (
+            "No input stands out, nor any group of correlated inputs, and many weak effects "
+            "cannot be told from noise"
+        )
+    if relevance.pieces >= MANY_PIECES:
+        return "An effect has a shape that the sampler can only piece together"
+    return None
 
 
 def build_posterior(
@@ -42,6 +45,7 @@ def build_posterior(
     members: list[FoldTree],
     leaves: Leaves,
     forest: Forest,
+    hidden: Hidden,
 ) -> Posterior:
     weight, squares = rows.weight[rows.sampled], np.square(leaves.errors)
     error = float(np.average(squares, weights=weight))
@@ -63,7 +67,10 @@ def build_posterior(
     share = max(min(effects.noise, error - doubt), LEAST_NOISE * error)
     # What neither explains, such as small effects that got no tree, is doubt about the mean.
     of_mean[len(leading) :] += max(error - share - doubt, 0.0) / len(members)
-    variances = np.column_stack([of_mean, of_noise * (share / noise if noise else 0.0)])
+    of_noise *= share / noise if noise else 0.0
+    # Their sum, and so the interval for a new row, stays as it is.
+    moved = min(max(hidden.share, 1 - hidden.most_noise / max(share, 1e-300)), MOST_HIDDEN)
+    variances = np.column_stack([of_mean + moved * of_noise, (1 - moved) * of_noise])
     return replace(posterior, variances=variances.astype(np.float32))
 
 

@@ -7,7 +7,7 @@ rows ─ design ─┬warm-up 1┬─ proposals ─┬─ chain 1 ─┬─ rele
 from bmaforest.diagram.fit import Fit
 from bmaforest.diagram.wiring import Pending, Runner
 from bmaforest.errors import InputError
-from bmaforest.presets.brf.assembly import assemble_fit
+from bmaforest.presets.brf.assembly import BrfDetails, assemble_fit
 from bmaforest.presets.brf.chains import pool_proposals, sample, warm_up
 from bmaforest.presets.brf.design import lay_out
 from bmaforest.presets.brf.effects import grow_effects, no_effects
@@ -25,7 +25,7 @@ EFFECT_SHARE = 0.7
 TREE_BATCHES = 4
 
 
-class BrfMethod(Method[None]):
+class BrfMethod(Method[BrfDetails]):
     trees_add_up = True
     first_step = "Relevance"
 
@@ -49,7 +49,7 @@ class BrfMethod(Method[None]):
 
     def wire(
         self, runner: Runner, data: Dataset | Pending[Dataset], settings: Settings
-    ) -> Pending[Fit[None]]:
+    ) -> Pending[Fit[BrfDetails]]:
         count, variant = settings.trees or DEFAULT_TREES, settings.brf.variant
         rows = runner.start("rows", prepare_rows, data, settings)
         design = runner.start("design", lay_out, rows)
@@ -57,7 +57,7 @@ class BrfMethod(Method[None]):
             relevance = runner.start("relevance", marginal_relevance, rows, design)
         else:
             chains = _start_chains(runner, design, settings)
-            relevance = runner.start("relevance", joint_relevance, rows, chains)
+            relevance = runner.start("relevance", joint_relevance, rows, design, chains)
         if variant == "full":
             most = int(EFFECT_SHARE * count)
             effects = runner.start("effects", grow_effects, rows, design, chains, most, settings)
@@ -71,7 +71,8 @@ class BrfMethod(Method[None]):
             )
             for number, batch in enumerate(batches, start=1)
         ]
-        return runner.start("posterior", assemble_fit, rows, relevance, effects, members, settings)
+        parts = rows, design, relevance, effects, members
+        return runner.start("posterior", assemble_fit, *parts, settings)
 
 
 def _start_chains(runner: Runner, design: Pending, settings: Settings) -> list[Pending]:

@@ -2,13 +2,16 @@
 
 import numpy as np
 
-from bmaforest.phrases import counted
+from bmaforest.phrases import counted, listed
+from bmaforest.presets.brf.assembly import BrfDetails
+from bmaforest.presets.brf.groups import LEAST_CORRELATION
 from bmaforest.reporting.pages import formats
 from bmaforest.reporting.pages.charts import Axis, Bar, bar_chart
 from bmaforest.reporting.pages.sheets import ROWS_PRINTED, Exhibits, Field, Sheet
 from bmaforest.training.record import TrainingRun
 
 INTERVAL_LEVELS = (0.5, 0.8, 0.95)
+_LEAST_LISTED = 0.05
 _DIAGNOSTICS = (
     ("acceptance_rate", "Acceptance rate", formats.percent),
     ("r_hat", "R-hat", formats.fixed),
@@ -16,7 +19,7 @@ _DIAGNOSTICS = (
 )
 
 
-def brf_exhibits(run: TrainingRun) -> Exhibits:
+def brf_exhibits(run: TrainingRun[BrfDetails]) -> Exhibits:
     assert run.fit.posterior is not None
     inclusion = run.fit.posterior.inclusion
     order, figures = np.argsort(-inclusion, kind="stable"), run.fit.figures
@@ -39,11 +42,34 @@ def brf_exhibits(run: TrainingRun) -> Exhibits:
             "and the others are averaged."
         )
     return Exhibits(
-        [Sheet("inclusion", "", ranking), _sampler_sheet(run), *_coverage_sheets(run)],
+        [
+            Sheet("inclusion", "", ranking),
+            *_group_sheets(run),
+            _sampler_sheet(run),
+            *_coverage_sheets(run),
+        ],
         {"inclusion": bar_chart("Posterior probability of inclusion", Axis("", 0, 1), bars)},
         "Posterior",
         words,
     )
+
+
+def _group_sheets(run: TrainingRun[BrfDetails]) -> list[Sheet]:
+    """None if no likely input has a close correlate."""
+    groups = [group for group in run.fit.details.groups if group.inclusion >= _LEAST_LISTED]
+    if all(len(group.names) == 1 for group in groups):
+        return []
+    fields = [
+        Field("leaders", "Inputs", [listed(group.names, 3) for group in groups]),
+        Field("size", "Number", [len(group.names) for group in groups], formats.count),
+        Field("inclusion_probability", "Inclusion", [it.inclusion for it in groups], formats.fixed),
+        Field("inputs", "", ["; ".join(group.names) for group in groups]),
+    ]
+    note = (
+        f"A group is an input with those whose correlation with it is {LEAST_CORRELATION} or more. "
+        "Its inclusion is the probability that at least one of them matters."
+    )
+    return [Sheet("group_inclusion", "Groups of correlated inputs", fields, note)]
 
 
 def _sampler_sheet(run: TrainingRun) -> Sheet:
