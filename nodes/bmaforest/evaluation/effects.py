@@ -7,7 +7,6 @@ import numpy as np
 
 from bmaforest.arrays import Floats, Integers
 from bmaforest.evaluation.held_out import HeldOut
-from bmaforest.model.bin_words import RARE_LEVELS
 from bmaforest.model.card import Slots
 from bmaforest.model.contents import Contents
 from bmaforest.model.forest import Forest
@@ -16,7 +15,7 @@ from bmaforest.model.tree import LEAF
 from bmaforest.seeds import stream
 from bmaforest.statistics import metrics
 from bmaforest.tables.dataset import Dataset
-from bmaforest.tables.schema import Input, Schema, number_text
+from bmaforest.tables.schema import RARE_LEVELS, Input, Schema
 from bmaforest.training.record import TrainingRun
 
 MAX_SHUFFLED = 40
@@ -168,7 +167,7 @@ class _Probe:
             yield checked(rule, column.monotone * np.diff(predicted, axis=0))
         for code in ranked:
             rank, at_code = column.rank(code), self._what_if(source, [code])[:, :, -1]
-            rule = f"is {'highest' if rank > 0 else 'lowest'} at code {number_text(code)}"
+            rule = f"is {'highest' if rank > 0 else 'lowest'} at code {column.code_text(code)}"
             yield checked(rule, rank * (at_code - predicted))
 
     def _what_if(self, source: int, values: Iterable[float]) -> Floats:
@@ -198,7 +197,7 @@ def _points(data: Dataset, source: int) -> tuple[Floats, list[tuple[str, float]]
     for at in Slots(source, column).indicators(data.schema):
         coded |= data.x[:, at] == 1
     known = ~np.isnan(values) & ~coded
-    grid, named = np.zeros(0), [(number_text(code), code) for code in column.special_codes]
+    grid, named = np.zeros(0), [(column.code_text(code), code) for code in column.special_codes]
     if column.levels:
         totals = np.bincount(values[known].astype(np.intp), data.weight[known], column.code_count)
         commonest = np.sort(np.argsort(-totals, kind="stable")[:_MAX_LEVELS])

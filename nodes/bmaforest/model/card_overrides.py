@@ -65,6 +65,13 @@ def without_override(card: Card, at: int, row: int) -> Card:
     return replace(card, characteristics=tuple(characteristics))
 
 
+def without_overrides(card: Card) -> Card:
+    for at, one in enumerate(card.characteristics):
+        for row in range(len(one.attributes)):
+            card = without_override(card, at, row) if one.attributes[row].override else card
+    return card
+
+
 def row_of(card: Card, schema: Schema, override: Override) -> tuple[int, int]:
     """The positions of the characteristic, and of its row, that an override names."""
     names = Names(one.name for one in card.characteristics)

@@ -1,12 +1,15 @@
 """What each sheet of a scorecard's workbook holds."""
 
+from bmaforest.evaluation.card_edits import card_edits
 from bmaforest.evaluation.evaluation import Evaluation
 from bmaforest.evaluation.held_out import HeldOut
+from bmaforest.model.card_record import RECORD_NAME, card_record
 from bmaforest.reporting.findings.card import PrintedCard
 from bmaforest.reporting.findings.reasons import reason_listing
 from bmaforest.reporting.findings.stored_rule import sides_of
 from bmaforest.reporting.pages.workbook import COUNT, DECIMAL, PERCENT, TEXT, WHOLE, Tab, workbook
 
+_RECORD_WIDTH = 200
 _TENTHS, _ODDS = "0.0", '#,##0.00" : 1"'
 
 
@@ -16,10 +19,12 @@ def card_workbook(evaluation: Evaluation, card: PrintedCard) -> bytes:
             _attributes(card),
             _characteristics(card),
             *_pairs(card),
+            *_edits(evaluation),
             _bands(card, evaluation.rows),
             _cutoffs(evaluation),
             _reasons(evaluation),
             _about(evaluation, card),
+            _record(evaluation),
         ]
     )
 
@@ -45,7 +50,7 @@ def _attributes(card: PrintedCard) -> Tab:
             for one in card.characteristics
             for row in one.characteristic.attributes
         ],
-        [card.scaling, card.counts],
+        [card.scaling, f"{card.counts} {card.notes}"],
         bars=("Event rate",),
         is_grouped=True,
     )
@@ -55,7 +60,7 @@ def _characteristics(card: PrintedCard) -> Tab:
     rows = []
     for one in card.characteristics:
         own = one.characteristic
-        spread = (int(own.points.min()), int(own.points.max()), own.mean_points, one.reference)
+        spread = (own.points.min().item(), own.points.max().item(), own.mean_points, one.reference)
         rows.append((own.name, len(own.attributes), own.information_value, *spread, one.label))
     columns = {"Characteristic": TEXT, "Attributes": WHOLE, "Information value": DECIMAL}
     columns |= {"Fewest points": WHOLE, "Most points": WHOLE, "Mean points": _TENTHS}
@@ -77,11 +82,22 @@ def _pairs(card: PrintedCard) -> list[Tab]:
     ]
 
 
+def _edits(evaluation: Evaluation) -> list[Tab]:
+    columns = dict.fromkeys(("Characteristic", "Edit", "Reason"), TEXT)
+    columns |= {"Change in Gini": DECIMAL, "Change in log loss": "0.00%"}
+    rows = [
+        (one.name, one.change, one.reason, one.cost and one.cost.gini, one.cost and one.cost.loss)
+        for one in card_edits(evaluation.model.card, evaluation.rows, evaluation.training)
+    ]
+    note = f"Each edit is measured on the {evaluation.rows.kind} rows, against the card without it."
+    return [Tab("Edits by hand", columns, rows, [note])] if rows else []
+
+
 def _bands(card: PrintedCard, judged: HeldOut) -> Tab:
     rows = []
     for band in card.bands:
         rates = band.rates.predicted, band.rates.observed
-        odds = [(1 - rate) / rate if rate else None for rate in rates]
+        odds = [(1 - rate) / rate if rate else None for rate in band.bad_rates[:2]]
         sizes = band.rates.rows, band.share, band.share_passed
         rows.append((band.points, *sizes, *odds, *rates, band.rates.low, band.rates.high))
     columns = {"Points": TEXT, "Rows": COUNT, "Share": PERCENT, "Share here or above": PERCENT}
@@ -132,3 +148,9 @@ def _about(evaluation: Evaluation, card: PrintedCard) -> Tab:
     }
     rows = [(name, fact) for name, fact in facts.items() if fact]
     return Tab("About", {"What": TEXT, "This model": TEXT}, rows)
+
+
+def _record(evaluation: Evaluation) -> Tab:
+    text = card_record(evaluation.model)
+    rows = [(f"|{text[at : at + _RECORD_WIDTH]}",) for at in range(0, len(text), _RECORD_WIDTH)]
+    return Tab(RECORD_NAME, {"The exact bins, for bmaforest import. Do not edit.": TEXT}, rows)

@@ -25,7 +25,7 @@ def make_settings(*layers: Mapping[str, Any]) -> Settings:
             raise InputError(
                 'Give settings as a dict, nested as in the TOML file: {"paper": {"depth": 4}}.'
             )
-        merged = _overlay(merged, layer)
+        merged = overlaid(merged, layer)
     return validated(Settings, merged)
 
 
@@ -53,12 +53,12 @@ def validated(group: type[GroupT], values: Mapping[str, Any]) -> GroupT:
         raise InputError(_describe(group, error)) from None
 
 
-def _overlay(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+def overlaid(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
     merged = dict(under)
     for name, value in over.items():
         if isinstance(value, Mapping):
             below = merged.get(name)
-            merged[name] = _overlay(below if isinstance(below, Mapping) else {}, value)
+            merged[name] = overlaid(below if isinstance(below, Mapping) else {}, value)
         elif value is not None:
             merged[name] = value
     return merged

@@ -1,23 +1,24 @@
 """The card's bins as a settings file: unedited, it gives the same card again."""
 
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import date, timedelta
 from typing import Any
 
 import tomli_w
 
 from bmaforest.model.bin_words import EPOCH
-from bmaforest.model.card import Characteristic
+from bmaforest.model.card import Card, Characteristic
 from bmaforest.phrases import printable
 from bmaforest.presets.scorecard.weights import ScorecardDetails
 from bmaforest.settings import Settings
-from bmaforest.settings.scorecard import MOST_ROWS
+from bmaforest.settings.scorecard import MOST_ROWS, Shape
 from bmaforest.tables.names import Names
-from bmaforest.tables.schema import RARE_LEVELS, Schema
+from bmaforest.tables.schema import RARE_LEVELS, Input, Schema
 
 _ROOM_FOR_EDITS = 10
 _HEADING = """\
 # The bins of the card. Edit, then run: bmaforest train FILE --config THIS_FILE
+# Or edit them by eye: bmaforest workbench FILE --config THIS_FILE
 # The points are then fitted again. Those in the comments are only a record.
 #   cuts     a bin holds values above one cut, up to and including the next
 #   groups   the levels of one list share a row
@@ -40,10 +41,9 @@ def bins_text(details: ScorecardDetails, schema: Schema, settings: Settings) -> 
     own["spare_rows"] = spare_rows(card.row_count, settings)
     own["pairs"] = 0
     parts = [_HEADING + tomli_w.dumps(general)]
-    for pair in pairs:
+    for pair, table in zip(pairs, fixed_tables(card, schema), strict=True):
         lines = [*_record(pair), "[[scorecard.tables]]"]
-        for at, side in enumerate(("down", "across")):
-            values = {"input": schema.inputs[pair.inputs[at]].name, **_bins(pair, at, schema)}
+        for side, values in table.items():
             lines += [f"{side}.{key} = {_inline(value)}" for key, value in values.items()]
         parts.append("\n".join([*lines, ""]))
 
@@ -56,9 +56,7 @@ def bins_text(details: ScorecardDetails, schema: Schema, settings: Settings) -> 
         )
     for one in card.characteristics:
         if len(one.inputs) == 1 and len(one.attributes) > 1:
-            values = columns.pop(one.name) | {"in_card": True, **_bins(one, 0, schema)}
-            if "cuts" in values or schema.inputs[one.inputs[0]].level == "ordinal":
-                values["shape"] = details.shapes[one.name]
+            values = columns.pop(one.name) | fixed_bins(one, details.shapes[one.name], schema)
             parts.append(_section(one.name, values, _record(one)))
     for name, values in columns.items():
         is_left_out = name in names.names and not values.get("in_card")
@@ -71,13 +69,37 @@ def spare_rows(row_count: int, settings: Settings) -> int:
     return max(0, min(row_count + _ROOM_FOR_EDITS - settings.scorecard.max_rows, MOST_ROWS))
 
 
+def fixed_bins(characteristic: Characteristic, shape: Shape, schema: Schema) -> dict[str, Any]:
+    """The settings of its column that leave nothing to the search."""
+    values = {"in_card": True, **_bins(characteristic, 0, schema)}
+    is_ordered = "cuts" in values or schema.inputs[characteristic.inputs[0]].level == "ordinal"
+    return values | {"shape": shape} if is_ordered else values
+
+
+def fixed_tables(card: Card, schema: Schema) -> list[dict[str, Any]]:
+    """The same for the two-way tables."""
+    return [
+        {
+            side: {"input": schema.inputs[pair.inputs[at]].name, **_bins(pair, at, schema)}
+            for at, side in enumerate(("down", "across"))
+        }
+        for pair in card.characteristics
+        if len(pair.inputs) == 2
+    ]
+
+
+def cut_values(column: Input, cuts: Sequence[float]) -> list[float | date]:
+    """As the settings write them."""
+    if column.storage == "date":
+        return [EPOCH + timedelta(days=cut) for cut in cuts]
+    return [int(cut) if float(cut).is_integer() and abs(cut) < 2**53 else cut for cut in cuts]
+
+
 def _bins(characteristic: Characteristic, side: int, schema: Schema) -> dict[str, Any]:
     slots = characteristic.slots(schema)[side]
     column = slots.column
-    if column.storage == "date" and not column.code_count:
-        return {"cuts": [EPOCH + timedelta(days=cut) for cut in slots.cuts]}
     if not column.code_count:
-        return {"cuts": [int(c) if c.is_integer() and abs(c) < 2**53 else c for c in slots.cuts]}
+        return {"cuts": cut_values(column, slots.cuts)}
     groups = dict.fromkeys(row.bins[side].levels for row in characteristic.attributes)
     names = (*column.levels, RARE_LEVELS)
     return {"groups": [[names[code] for code in group] for group in groups if group]}

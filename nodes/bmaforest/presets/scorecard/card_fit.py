@@ -8,7 +8,7 @@ import numpy as np
 from bmaforest.arrays import Floats, Integers
 from bmaforest.model.bin_words import slot_holding
 from bmaforest.model.card import Card, Scaling
-from bmaforest.model.card_overrides import row_of
+from bmaforest.model.card_overrides import row_of, without_overrides
 from bmaforest.presets.scorecard.attributes import characteristic
 from bmaforest.presets.scorecard.bins import Grouping, Rows, in_order, totals
 from bmaforest.presets.scorecard.fit import Holds, fit_log_odds, own_reference
@@ -149,14 +149,12 @@ class CardFitter:
 
     def _override_leads(self, card: Card) -> dict[tuple[int, ...], dict[int, float]]:
         leads: dict[tuple[int, ...], dict[int, float]] = {}
+        fitted = without_overrides(card)
         for override in self._settings.overrides:
             at, row = row_of(card, self._partition.data.schema, override)
             one = card.characteristics[at]
             fine = self._partition.fine[one.inputs[0]]
-            fitted = [
-                it.override.fitted_points if it.override else it.points for it in one.attributes
-            ]
-            mean = fine.share @ np.take(fitted, one.lookup([fine.slots]))
+            mean = fine.share @ fitted.characteristics[at].points[one.lookup([fine.slots])]
             slot = -1 if override.value is None else slot_holding(fine.slots, override.value, "")
             leads.setdefault(one.inputs, {})[slot] = one.attributes[row].points - mean
         return leads

@@ -8,8 +8,8 @@ import numpy as np
 from bmaforest.arrays import Integers
 from bmaforest.evaluation.held_out import HeldOut
 from bmaforest.evaluation.points import total_points
-from bmaforest.model.bin_words import bin_words
-from bmaforest.model.card import Attribute, Characteristic, Scaling
+from bmaforest.model.bin_words import row_words
+from bmaforest.model.card import Attribute, Card, Characteristic, Scaling
 from bmaforest.model.contents import Contents
 from bmaforest.reporting.findings.reasons import reason_listing
 from bmaforest.reporting.pages.formats import amount, count
@@ -51,11 +51,21 @@ class ScoreBand:
     share_passed: float
     rates: Band
     is_off: bool
+    favours_event: bool
+
+    @property
+    def bad_rates(self) -> tuple[float, float, float, float]:
+        """Of the bad outcome, against which odds are given: expected, observed, low and high."""
+        rates = self.rates
+        if self.favours_event:
+            return 1 - rates.predicted, 1 - rates.observed, 1 - rates.high, 1 - rates.low
+        return rates.predicted, rates.observed, rates.low, rates.high
 
 
 @dataclass(frozen=True)
 class PrintedCard:
     """scaling, reference: sentences. counts: what the attributes' `rows` are.
+    notes: how to read the rows.
     widest: the furthest that any attribute's points lie from its characteristic's mean.
     bands: on the held-out rows, the most points first.
     """
@@ -63,6 +73,7 @@ class PrintedCard:
     scaling: str
     reference: str
     counts: str
+    notes: str
     characteristics: list[PrintedCharacteristic]
     widest: float
     highest_rate: float
@@ -79,6 +90,7 @@ def printed_card(model: Contents, judged: HeldOut) -> PrintedCard | None:
         _scaling_words(model, card.scaling, [one.points for one in card.characteristics]),
         listing.reference,
         _count_words(model),
+        _notes(model, card),
         [_printed(model, *pair) for pair in references],
         max(float(np.abs(one.points - one.mean_points).max()) for one in card.characteristics),
         max(rates),
@@ -92,9 +104,9 @@ def score_bands(scaling: Scaling, judged: HeldOut) -> list[ScoreBand]:
     position = np.searchsorted(starts, points, side="right")
     shares = np.bincount(position, judged.weight, len(starts) + 1) / judged.weight.sum()
     rates = {at: judged.calibration(1, position == at)[0] for at in np.unique(position).tolist()}
-    off = failing(list(rates.values()))
+    off, wanted = failing(list(rates.values())), scaling.favours_event
     return [
-        ScoreBand(_band_name(starts, at), shares[at], shares[at:].sum(), band, band in off)
+        ScoreBand(_band_name(starts, at), shares[at], shares[at:].sum(), band, band in off, wanted)
         for at, band in reversed(rates.items())
     ]
 
@@ -126,8 +138,9 @@ def _scaling_words(model: Contents, scaling: Scaling, points: list[Integers]) ->
     return (
         "A score is the sum of one attribute's points from each characteristic, and lies between "
         f"{count(lowest)} and {count(highest)}. At {amount(scaling.base_points)} points the odds "
-        f"against {target.name} = {target.classes[-1]} are {amount(scaling.base_odds)} to 1, and "
-        f"they double with every {amount(scaling.points_to_double)} points more."
+        f"{scaling.odds_words} {target.name} = {target.classes[-1]} are "
+        f"{amount(scaling.base_odds)} to 1, and they double with every "
+        f"{amount(scaling.points_to_double)} points more."
     )
 
 
@@ -141,6 +154,16 @@ def _count_words(model: Contents) -> str:
     if model.forest.link.prior_factors:
         words += "; shares, event rates and odds are corrected for the prior"
     return f"{words}."
+
+
+def _notes(model: Contents, card: Card) -> str:
+    sides = ("events", "non-events") if card.scaling.favours_event else ("non-events", "events")
+    notes = ["WoE, the weight of evidence, is ln(share of {} / share of {}).".format(*sides)]
+    if any(model.schema.inputs[at].is_whole for one in card.characteristics for at in one.inputs):
+        notes.append("In a range of whole numbers, a fraction counts as the next number up.")
+    if any(row.is_neutral for one in card.characteristics for row in one.attributes):
+        notes.append("A neutral row is too thin for points of its own, and has the mean points.")
+    return " ".join(notes)
 
 
 def _printed(model: Contents, one: Characteristic, reference: float) -> PrintedCharacteristic:
@@ -164,9 +187,9 @@ def _grid(columns: list[Input], attributes: tuple[Attribute, ...]) -> Grid | Non
     return Grid(
         columns[down],
         columns[across],
-        [bin_words(columns[across], held) for held in sides[across]],
+        [row_words(columns[across], held) for held in sides[across]],
         [
-            (bin_words(columns[down], held), [cells[held, other] for other in sides[across]])
+            (row_words(columns[down], held), [cells[held, other] for other in sides[across]])
             for held in sides[down]
         ],
     )

@@ -8,8 +8,9 @@ from bmaforest.training.record import TrainingRun
 
 _WORDS = (
     "A smooth additive model of the inputs came first. Those that probably have an effect in it, "
-    "given the others, then competed for the card's rows. A shape says how risk may run as the "
-    "input rises. To overrule any of this, edit scorecard.toml and train again."
+    "given the others, then competed for the card's rows. A shape says how the event's rate may "
+    "run as the input rises. To overrule any of this, use bmaforest workbench or edit "
+    "scorecard.toml."
 )
 
 

@@ -1,0 +1,1 @@
+"""The workbench's server and page. Its arithmetic is in `bmaforest.workbench`."""

@@ -1,0 +1,1 @@
+"""The arithmetic of `bmaforest workbench`: a card's edits, their refit, and what the page shows."""
