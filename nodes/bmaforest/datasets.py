@@ -1,4 +1,4 @@
-"""A simulated loan book, for trying the product without any data of one's own."""
+"""Simulated loans, for trying the product without any data of one's own."""
 
 import numpy as np
 import pandas as pd
@@ -65,3 +65,56 @@ def simulate_loans(rows: int = 6000, seed: int = 0) -> pd.DataFrame:
     for name, share in _BLANK_SHARES.items():
         loans[name] = loans[name].mask(random.random(rows) < share)
     return loans
+
+
+def simulate_extract(rows: int = 12_000, seed: int = 0) -> pd.DataFrame:
+    """Invented personal loans of 2021 to 2024, as a warehouse held them at the end of 2024.
+
+    There is a status and no target, and there are amounts and dates but no ratios. A default
+    shows within 18 months, so the latest loans look better than they are. `total_paid` is known
+    only after the loan was made. No row describes a real person.
+    """
+    random = np.random.default_rng(seed)
+    month = np.sort(random.integers(0, 48, rows))
+    issued = np.datetime64("2021-01") + month
+    age = random.integers(17, 75, rows)
+    file_months = np.round(12 * (age - 16) * random.beta(2, 3, rows)).astype(np.intp)
+    income = np.round(random.lognormal(10.8, 0.5, rows), -2)
+    amount = np.round(np.clip(income * random.lognormal(-1.6, 0.6, rows), 1000, 40_000), -2)
+    installment = np.round(amount / 30, 2)
+    limit = np.round(random.lognormal(9, 0.7, rows), -2)
+    used, late = random.beta(1.6, 2, rows), random.poisson(0.3, rows)
+    home = random.choice(["RENT", "MORTGAGE", "OWN"], rows, p=[0.45, 0.4, 0.15])
+    log_odds = (
+        -2.4
+        + 9 * 12 * installment / income
+        - 0.35 * np.log1p(file_months)
+        + 1.7 * used
+        + 0.55 * late
+        + 0.4 * (home == "RENT")
+    )
+    months_open, fails_after = 48 - month, random.integers(3, 19, rows)
+    has_failed = (random.random(rows) < expit(log_odds)) & (fails_after <= months_open)
+    sound = np.where(months_open >= 36, "Fully Paid", "Current")
+    sound = np.where((months_open < 36) & (random.random(rows) < 0.03), "Late (16-30 days)", sound)
+    failed = random.choice(["Charged Off", "Default"], rows, p=[0.85, 0.15])
+    months_paid = np.where(has_failed, fails_after - 3, np.minimum(months_open, 36))
+    return pd.DataFrame(
+        {
+            "loan_id": [f"L{number:06d}" for number in range(1, rows + 1)],
+            "issue_date": issued.astype("M8[s]"),
+            "application_type": random.choice(["Individual", "Joint App"], rows, p=[0.93, 0.07]),
+            "age": age,
+            "home": home,
+            "annual_income": np.where(random.random(rows) < 0.01, np.nan, income),
+            "amount": amount,
+            "installment": installment,
+            "first_credit_line": (issued - file_months).astype("M8[s]"),
+            "card_balance": np.round(limit * used),
+            "card_limit": np.where(random.random(rows) < 0.03, 0, limit),
+            "late_payments": late,
+            "total_paid": np.round(installment * months_paid, 2),
+            "status": np.where(has_failed, failed, sound),
+            "as_of": np.datetime64("2025-01-01", "s"),
+        }
+    )

@@ -13,7 +13,7 @@ from warehouse import warehouse
 
 pytestmark = pytest.mark.slow
 # Their own tests follow them, and look at the results.
-TUTORIALS = ("tutorial.md", "scorecard-tutorial.md")
+TUTORIALS = ("policy-tutorial.md", "tutorial.md", "scorecard-tutorial.md")
 WITH_EXAMPLES = [
     page
     for page in PAGES

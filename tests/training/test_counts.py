@@ -6,6 +6,7 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
+from bmaforest import BMAForestClassifier
 from made_up import trained
 
 
@@ -41,6 +42,15 @@ def test_a_row_of_frequency_k_is_k_cases(method):
     assert intake.waterfall.modelled == len(frame)
     assert intake.frame.groupby(level=0)["n"].sum().tolist() == frame["n"].tolist()
     assert intake.test.weight.sum() == pytest.approx(0.2 * frame["n"].sum(), rel=0.03)
+
+
+def test_an_estimator_s_whole_weights_are_cases_too():
+    frame = counts()
+    x = frame[["grade", "home", "customer"]]
+    forest = BMAForestClassifier(weighting="sbc-tree", random_state=0).fit(
+        x, frame["y"], frame["n"]
+    )
+    assert np.abs(forest.predict_proba(x)[:, 1] - frame["risk"]).mean() < 0.02
 
 
 def test_a_few_rows_are_enough_if_they_count_many_cases():

@@ -117,3 +117,11 @@ def test_a_code_among_the_incumbent_s_scores_must_be_declared(scale, codes):
     with pytest.raises(InputError, match=rf"in 30 rows.* special_codes = \[{codes[0]}"):
         taken(frame, incumbent="old")
     assert len(taken(frame, incumbent="old", columns={"old": {"special_codes": codes}}).test) == 120
+
+
+def test_a_table_with_more_columns_than_rows_points_to_brf():
+    frame = pd.DataFrame(
+        np.random.default_rng(0).normal(size=(30, 41)), columns=[*map(str, range(40)), "y"]
+    )
+    assert taken(frame).notes[-1].endswith("try --preset brf.")
+    assert "brf" not in " ".join(taken(frame, preset="brf").notes + taken().notes)

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import bmaforest
+from bmaforest.reporting.artefacts import write_run_artefacts
 from made_up import table, trained
 
 pytestmark = pytest.mark.filterwarnings("ignore::bmaforest.DataWarning")
@@ -37,6 +38,23 @@ def test_no_level_of_one_row_is_stored(preset, addresses, tmp_path):
     )
     pair = loaded.score(frame.iloc[[0, 0]].assign(job=["person0@example.org", "Pilot"]))
     assert pair["P_y1"].nunique() == 1
+
+
+@pytest.mark.parametrize("preset", ["scorecard", "paper"])
+def test_no_file_of_a_run_names_a_level_of_one_row(preset, tmp_path):
+    frame = table(rows=1000).assign(
+        sex=np.resize(["F", "M"], 1000), shop=np.resize(["A", "B"], 1000)
+    )
+    for name in ("job", "sex", "shop"):
+        frame.loc[:19, name] = [f"person{n}@example.org" for n in range(20)]
+    values = {"protected": ["sex"], "event_is": "unwanted", "decisions": {"cutoff": 0.3}}
+    values |= {"report": {"segment": "shop", "challengers": False}, **PRESETS[preset]}
+    run = bmaforest.train(frame, "y", settings=values)
+    run.write(tmp_path)
+    write_run_artefacts(run.training, tmp_path)
+    assert "example.org" not in stored_text(run.model, tmp_path)
+    files = (file for file in tmp_path.rglob("*") if file.is_file())
+    assert not [file.name for file in files if b"example.org" in file.read_bytes()]
 
 
 def test_a_card_stores_neither_pooled_levels_nor_the_rare_ones_of_an_unused_input(tmp_path):

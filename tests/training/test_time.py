@@ -118,3 +118,18 @@ def test_immature_vintages_are_warned_of():
 @pytest.mark.parametrize("rates", [[0.1] * 8, [0.15, 0.12, 0.1, 0.08] * 2, [0.05, 0.1, 0.15, 0.2]])
 def test_steady_seasonal_or_rising_rates_are_not(rates):
     assert not any(taken(book(rates, seed=seed)).warnings for seed in range(3))
+
+
+@pytest.mark.parametrize("is_daily", [False, True])
+def test_a_column_of_monthly_noise_stays_out_and_a_monthly_cause_stays_in(is_daily):
+    random = np.random.default_rng(0)
+    month, (luck, noise, rate) = random.integers(0, 36, 6000), random.normal(size=(3, 36))
+    days = pd.DatetimeIndex((month + 600).astype("M8[M]"))
+    days += pd.to_timedelta(is_daily * random.integers(0, 28, 6000), "D")
+    log_odds = -1.5 + 0.3 * luck[month] + 0.6 * rate[month]
+    frame = table(rows=6000).assign(month=days, index=noise[month], rate=rate[month])
+    frame["y"] = 1 * (random.random(6000) < expit(log_odds))
+    left_out = {one.name: one.reason for one in taken(frame).columns if one.role == "rejected"}
+    assert list(left_out) == ["index"]
+    assert "one value for each period" in left_out["index"]
+    assert len(taken(frame, keep=["index"]).data.schema.inputs) == 7

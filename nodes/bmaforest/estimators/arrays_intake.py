@@ -8,9 +8,12 @@ import numpy as np
 from bmaforest.arrays import Floats
 from bmaforest.errors import DataWarning, InputError
 from bmaforest.phrases import listed
+from bmaforest.presets.registry import method_of
+from bmaforest.seeds import stream
 from bmaforest.settings import Settings
 from bmaforest.statistics.weights import weights_of
 from bmaforest.tables.cells.typed_table import type_table
+from bmaforest.tables.counts import are_counts, in_lots
 from bmaforest.tables.dataset import Dataset
 from bmaforest.tables.encoder import encode
 from bmaforest.tables.intake import Intake, check_settings
@@ -63,7 +66,11 @@ def take_in_arrays(
         if not repeats.are_few:
             warnings.warn(repeats.words, DataWarning, stacklevel=3)
     _warn_of_suspects(typed, data)
-    return Intake((), given, ~everything, data)
+    # Folds divide counts by themselves, but validation rows must be whole rows.
+    if method_of(settings).uses_validation and data.group is None and are_counts(data.x, y, weight):
+        parts = in_lots(weight, everything, stream(settings.seed, "lots"))
+        given, data = given.take(parts.source), parts.of(data)
+    return Intake((), given, np.zeros(len(data), dtype=np.bool_), data)
 
 
 def _rejected(names: Names, settings: Settings) -> list[str]:

@@ -33,6 +33,7 @@ class Part:
 
 def data(run: TrainingRun, evaluation: Evaluation) -> dict[str, Any]:
     rows, intake = evaluation.rows.data, run.intake
+    shown_above = {intake.split, *(removal.sentence for removal in intake.removals)}
     return {
         "waterfall": intake.waterfall,
         "vintages": intake.vintages,
@@ -44,7 +45,7 @@ def data(run: TrainingRun, evaluation: Evaluation) -> dict[str, Any]:
         "has_groups": rows.group is not None
         and not rows.schema.time
         and not run.settings.partition,
-        "notes": [note for note in intake.notes if note != intake.split],
+        "notes": [note for note in intake.notes if note not in shown_above],
         "columns": intake.columns,
     }
 
@@ -77,7 +78,7 @@ def _vintage_chart(vintages: tuple[Vintage, ...], target: Target) -> Markup:
         else Axis(f"Mean {target.name}")
     )
     along = Axis(names=[one.name for one in vintages])
-    return line_chart(f"{up.label} by vintage", along, up, series, width=980, height=240)
+    return line_chart(f"{up.label} by vintage", along, up, series, width=700, height=240)
 
 
 def _parts(run: TrainingRun) -> list[Part]:

@@ -18,6 +18,7 @@ class Preset:
     weightings: those that may be saved, the default first.
     own_estimator: the name of the estimator that offers it, if the general ones do not.
     gives_points: its model is a points card.
+    suits_wide_tables: it is made for tables with more columns than rows.
     tasks: the kinds of target that it suits. Its method's check refuses the others.
     """
 
@@ -27,6 +28,7 @@ class Preset:
     most_trees: int = 20_000
     own_estimator: str | None = None
     gives_points: bool = False
+    suits_wide_tables: bool = False
     tasks: tuple[str, ...] = ("binary", "multiclass", "regression")
 
 
@@ -67,6 +69,7 @@ _PRESETS = (
         ("equal",),
         most_trees=5_000,
         own_estimator="BayesianForestRegressor",
+        suits_wide_tables=True,
         tasks=("regression",),
     ),
 )

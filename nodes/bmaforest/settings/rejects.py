@@ -45,7 +45,7 @@ class RejectSettings(Group):
         description="A reject's odds of the event, over those of a like accepted applicant.",
     )
     share: float | None = Field(
-        None, gt=0, lt=1, description="Rejects' share of all applicants. Default: that of the rows."
+        None, gt=0, lt=1, description="Rejects' share of all applicants. Default: by the tables."
     )
     cutoff: float | None = Field(
         None,

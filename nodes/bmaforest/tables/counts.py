@@ -3,13 +3,14 @@
 Holding out such a row whole would take all of a cell's events away and leave its non-events.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from bmaforest.arrays import Flags, Floats, Integers
 from bmaforest.statistics.copies import patterns
+from bmaforest.tables.dataset import Dataset
 
 # Below this share of the cases in mixed cells, frequencies may as well be sampling weights, whose
 # rows must stay whole: the parts of one row would teach the model about each other.
@@ -24,6 +25,9 @@ class Parts:
     source: Integers
     cases: Floats
     lot: Integers
+
+    def of(self, rows: Dataset) -> Dataset:
+        return replace(rows.take(self.source), weight=self.cases, block=self.lot)
 
 
 def are_counts(x: Floats, y: Floats, frequency: Floats) -> bool:

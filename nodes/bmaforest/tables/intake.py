@@ -158,7 +158,7 @@ def _in_parts(
 ) -> tuple[Table, Dataset, Dataset]:
     """A table of counts as its training cases, dealt into lots, and then its test cases."""
     parts = in_lots(rows.weight, sample.trains, stream(seed, "lots"))
-    data = replace(rows.take(parts.source), weight=parts.cases, block=parts.lot)
+    data = parts.of(rows)
     test = replace(rows.take(sample.tests), weight=test_cases[sample.tests])
     frame = table.frame.iloc[np.append(parts.source, np.flatnonzero(sample.tests))]
     frequency = Names(frame.columns).require(rows.schema.frequency or "", "--frequency")

@@ -14,6 +14,8 @@ from bmaforest.tables.periods import Times, months
 MOST_VINTAGES = 24
 # The latest rate must be below this share of the earlier one, by this many standard errors.
 _FALL, _BEYOND_CHANCE = 0.7, 3.5
+# The fall is dated from a vintage that is itself below this share.
+_BEGUN = 0.8
 # Or this much more of the latest rows must lack an outcome.
 _MORE_UNKNOWN = 0.2
 _ENOUGH_ROWS = 30
@@ -36,7 +38,8 @@ class Vintage:
 
 def vintages_of(times: Times, rows: Dataset, kept: Flags, tests: Flags) -> tuple[Vintage, ...]:
     """`rows` are all of the table's, and `kept` those that are modelled."""
-    unknown = np.isnan(rows.y) & (rows.weight > 0) & ~np.isnan(times.values)
+    # Rows that are later than any outcome are not modelled, and bias nothing.
+    unknown = np.isnan(rows.y) & (rows.weight > 0) & (times.values <= times.values[kept].max())
     vintage, names = _cut(times, kept | unknown)
     cases = rows.weighing.cases
     classes = rows.schema.target.classes
@@ -58,7 +61,7 @@ def immaturity(vintages: Sequence[Vintage], data: Dataset) -> str | None:
     rows, unknown, rate = (
         np.array([getattr(it, part) for it in vintages]) for part in ("rows", "unknown", "rate")
     )
-    for first in range(len(vintages) - 1, len(vintages) // 2 - 1, -1):
+    for first in range(len(vintages) // 2, len(vintages)):
         sign = _fewer_outcomes(rows, unknown, first)
         if data.schema.target.task == "binary":
             sign = _fewer_events(rows, np.nan_to_num(rate), first) or sign
@@ -82,17 +85,21 @@ def _fewer_events(rows: Floats, rate: Floats, first: int) -> str | None:
     # A season that was as good before is no sign.
     usual = np.quantile(rare[:first], 0.1, weights=rows[:first], method="inverted_cdf")
     usual -= 2 * np.sqrt(rare_then * (1 - rare_then) * (1 / late + first / early))
-    if rare_now < min(_FALL * rare_then, rare_then - _BEYOND_CHANCE * error, usual):
+    has_begun = rare[first] < _BEGUN * rare_then
+    if has_begun and rare_now < min(_FALL * rare_then, rare_then - _BEYOND_CHANCE * error, usual):
         return f"the event rate is {now:.1%}, against {then:.1%} before"
     return None
 
 
 def _fewer_outcomes(rows: Floats, unknown: Floats, first: int) -> str | None:
     late, early = (rows + unknown)[first:].sum(), (rows + unknown)[:first].sum()
-    if min(late, early) < _ENOUGH_ROWS or not rows[first:].any():
+    if min(late, early) < _ENOUGH_ROWS:
         return None
     now, then = unknown[first:].sum() / late, unknown[:first].sum() / early
-    if now - then > max(_MORE_UNKNOWN, _BEYOND_CHANCE * np.sqrt(0.25 / late + 0.25 / early)):
+    has_begun = unknown[first] > (then + _MORE_UNKNOWN / 2) * (rows + unknown)[first]
+    if has_begun and now - then > max(
+        _MORE_UNKNOWN, _BEYOND_CHANCE * np.sqrt(0.25 / late + 0.25 / early)
+    ):
         return f"{now:.0%} of the rows have no outcome yet, against {then:.0%} before"
     return None
 

@@ -13,6 +13,7 @@ from bmaforest.database_urls import TABLE, Url, is_url
 from bmaforest.errors import InputError
 from bmaforest.phrases import counted
 from bmaforest.settings import Settings
+from bmaforest.settings.presets import PRESETS, preset_of
 from bmaforest.statistics.copies import find_copies
 from bmaforest.statistics.priors import prior_factors, row_factors
 from bmaforest.tables.dataset import Dataset
@@ -52,7 +53,23 @@ def read_intake(rows: Table | pd.DataFrame, settings: Settings, query: str | Non
             feeds.refuse_same_table(table, rejects.table)
             intake = _with_rejects(intake, rejects, settings)
     feeds.check_incumbent(intake, settings)
-    return intake
+    return replace(intake, notes=(*intake.notes, *_advice_if_wide(intake.data, settings)))
+
+
+def _advice_if_wide(data: Dataset, settings: Settings) -> Iterator[str]:
+    inputs = len(data.schema.inputs)
+    if inputs <= data.weighing.cases.sum() or preset_of(settings).suits_wide_tables:
+        return
+    name = next(name for name, one in PRESETS.items() if one.suits_wide_tables)
+    yield (
+        f"The table has more inputs ({inputs:,}) than training rows ({len(data):,}). The preset "
+        f"{name} is made for such tables"
+        + (
+            ", but predicts only numbers."
+            if data.schema.target.classes
+            else f": try --preset {name}."
+        )
+    )
 
 
 @contextmanager

@@ -4,7 +4,7 @@ The three methods are those of Enterprise Miner's Reject Inference node. The odd
 shrinking of a parcel's event rate, are ours.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -65,12 +65,16 @@ def infer(
         outcome = _cut_off(score, rejects.weight, settings)
     else:
         outcome = _worse(score, settings)
-    share = given.share
-    if share is None:
-        parts = [intake.data] if intake.test is None else [intake.data, intake.test]
-        declined = float(rejects.weight.sum())
-        share = declined / (declined + sum(float(part.weight.sum()) for part in parts))
+    share = given.share or _share_of_rows(intake, rejects, before.forest.link.prior_factors)
     return Inference(before, rejects, outcome, share)
+
+
+def _share_of_rows(intake: Intake, rejects: Dataset, factors: Sequence[float]) -> float:
+    """Under a prior the table is taken to hold all of the oversampled class, as is usual."""
+    parts = [intake.data] if intake.test is None else [intake.data, intake.test]
+    accepted = sum(float(part.weight @ row_factors(part.y, factors)) for part in parts)
+    declined = float(rejects.weight.sum())
+    return declined / (declined + accepted / min(factors, default=1.0))
 
 
 def assumption(inference: Inference, settings: Settings) -> str:

@@ -169,9 +169,11 @@ def _with_lineage(
     uses = [(settings.decisions.predict, "predicted"), (settings.incumbent, "incumbent")]
     uses += [(name, "protected") for name in settings.protected]
     others = {names.names[names.require(name, use)]: use for name, use in uses if name is not None}
-    target = next((names.names[at] for at in declared.having("target")), None)
+    target, time = (
+        None if at is None else names.names[at] for at in map(declared.only, ("target", "time"))
+    )
     roles, reserved = dict(declared.roles), dict(declared.reserved)
-    for name, bar in barred_inputs(derived, target, others).items():
+    for name, bar in barred_inputs(derived, target, others, time).items():
         position = names.require(name, "derived")
         if position not in roles:
             lifted = "" if bar.is_final else "; --keep makes it an input"

@@ -14,9 +14,12 @@ class Bar(NamedTuple):
 
 
 def barred_inputs(
-    derived: Derived, target: str | None, others: Mapping[str, str]
+    derived: Derived, target: str | None, others: Mapping[str, str], time: str | None = None
 ) -> dict[str, Bar]:
-    """By name. `others`: further columns that no score may reflect, each with its adjective."""
+    """By name. `others`: further columns that no score may reflect, each with its adjective.
+
+    The `time` is known when a row is scored, so it tells nothing of a target that it feeds.
+    """
     above: dict[str, set[str]] = {}
     for step in derived.steps:
         read = step.expression.columns
@@ -34,7 +37,7 @@ def barred_inputs(
         bars |= dict.fromkeys(above.get(name, ()), Bar(f"feeds {words}"))
         bars |= dict.fromkeys(below(name), Bar(f"derived from {words}"))
     if target is not None:
-        for name in sorted(above.get(target, ())):
+        for name in sorted(above.get(target, set()) - {time}):
             bars |= dict.fromkeys(below(name), Bar(f"derived from {name}, which feeds the target"))
         bars |= dict.fromkeys(below(target), Bar("derived from the target", is_final=True))
         bars |= dict.fromkeys(above.get(target, ()), Bar("feeds the target", is_final=True))

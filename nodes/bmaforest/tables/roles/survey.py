@@ -19,6 +19,7 @@ from bmaforest.tables.roles.declared import TypedColumns
 from bmaforest.tables.roles.identifiers import why_free_text
 from bmaforest.tables.roles.inputs import InputMaker
 from bmaforest.tables.roles.leaks import find_leaks
+from bmaforest.tables.roles.period_columns import unproven_period_columns
 from bmaforest.tables.schema import Input, Target
 
 _MOST_DOUBTS = 20
@@ -27,7 +28,7 @@ _AS_DECLARED: dict[Role, str] = {
     "id": "declared an ID",
     "frequency": "counts how many rows each row stands for",
     "weight": "sampling weights: tests and intervals count the rows",
-    "time": "the latest rows are held out",
+    "time": "puts the rows in order of time",
     "rejected": "dropped in the settings",
 }
 
@@ -65,7 +66,6 @@ def survey(typed: TypedColumns, sample: Sample | None, unusable: Mapping[str, st
     maker = InputMaker(table, rows, cases, is_wanted=is_wanted)
     missing = np.isnan(table.values).mean(axis=0).tolist()
     columns, inputs, faults = [], {}, []
-    expressions = {step.name: f"= {step.note}" for step in typed.expressions.derived.steps}
     for position, name in enumerate(table.names.names):
         role = declared.roles.get(position)
         level = declared.of(position).level or maker.guess_level(position)
@@ -90,10 +90,12 @@ def survey(typed: TypedColumns, sample: Sample | None, unusable: Mapping[str, st
                 faults.append(str(fault))
                 role, reason = "rejected", f"stops training: {fault}"
         level = "nominal" if role == "id" else level
-        label = table.facts.labels.get(name) or expressions.get(name, "")
+        label = table.facts.labels.get(name, "")
         columns.append(Column(name, role, level, missing[position], reason, label=label))
 
-    warnings = [*sample.warnings, *_mark_leaks(typed, sample, columns, inputs)] if sample else []
+    warnings = (
+        [*sample.warnings, *_judge_by_target(typed, sample, columns, inputs)] if sample else []
+    )
     warnings += [f"{quoted(name)} was left out: it is {why}." for name, why in unusable.items()]
     inputs = {at: made for at, made in inputs.items() if columns[at].role == "input"}
     notes = (*table.facts.notes, *table.notes)
@@ -128,10 +130,10 @@ def nominal_positions(inputs: Iterable[Input]) -> set[int]:
     return {position for position, column in enumerate(inputs) if column.levels}
 
 
-def _mark_leaks(
+def _judge_by_target(
     typed: TypedColumns, sample: Sample, columns: list[Column], inputs: dict[int, Input]
 ) -> list[str]:
-    """Returns warnings about columns that look like sampling weights."""
+    """Marks leaks and stand-ins for the period. Returns warnings about columns like weights."""
     positions, warnings, rows = list(inputs), [], sample.rows.take(sample.trains)
     x, nominal = typed.table.values[:, positions][sample.trains], nominal_positions(inputs.values())
     classes = bool(rows.schema.target.classes)
@@ -146,6 +148,10 @@ def _mark_leaks(
             if leak.like_weights:
                 warnings.append(f"{quoted(column.name)} was left out. It {leak.reason}.")
         columns[position] = column
+    for at, reason in unproven_period_columns(x, rows, nominal).items():
+        position = positions[at]
+        if position not in typed.declared.roles and not typed.declared.describes(position):
+            columns[position] = replace(columns[position], role="rejected", reason=reason)
     return warnings
 
 
