@@ -170,14 +170,25 @@ def test_every_engine_works_out_a_formula(engine):
     assert_same_scores(engine, network(), APPLICANTS)
 
 
-@pytest.mark.parametrize("engine", [it for it in ENGINES if it != "onnx"])
-def test_text_is_cut_as_score_code_cuts_it(engine):
-    cut = call("substring", column("job", "text"), 2, 3)
+def cutting(start, length, *levels):
+    cut = call("substring", column("job", "text"), start, length)
     model = three_way(number("d"), 0.5)
-    derived = Derived((Input("job", "nominal", "text"),), (Step("d", cut.equals("ale")),))
-    model = replace(model, schema=replace(model.schema, derived=derived))
-    frame = pd.DataFrame({"job": ["Sales", "Ale", "S", None]})
+    derived = Derived((Input("job", "nominal", "text"),), (Step("d", cut.among(levels)),))
+    return replace(model, schema=replace(model.schema, derived=derived))
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_text_is_cut_as_score_code_cuts_it(engine):
+    model = cutting(1, 4, "Sale", "Mgr", "too long")
+    frame = pd.DataFrame({"job": ["Sales", "sal", "Mgr", "Mgr 2", "Mgrs", "too long", None]})
+    assert model.score(frame)["P_y"].tolist() == [2, 1, 2, 2, 1, 1, 3]
+    assert_same_scores(engine, model, frame)
+
+
+@pytest.mark.parametrize("engine", [it for it in ENGINES if it != "onnx"])
+def test_all_but_onnx_cut_from_the_middle(engine):
+    model, frame = cutting(2, 3, "ale"), pd.DataFrame({"job": ["Sales", "Ale", "S", None]})
     assert model.score(frame)["P_y"].tolist() == [2, 1, 3, 3]
     assert_same_scores(engine, model, frame)
-    with pytest.raises(InputError, match="cuts text short, which ONNX cannot"):
+    with pytest.raises(InputError, match="cuts text in a way that ONNX cannot"):
         exported("onnx", model)

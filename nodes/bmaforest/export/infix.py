@@ -23,11 +23,17 @@ class Infix:
         """A condition without AND or OR of its own. `beside` are others that must hold too."""
         raise NotImplementedError
 
+    def coefficient(self, value: float) -> str:
+        """A factor of many digits. Its last bit decides nothing, so it is spelt plainly."""
+        raise NotImplementedError
+
     def operands(self, node: Expression) -> list[str]:
         """Of a sum or a product, with the brackets that keep their order of rounding."""
-        first, *rest = node.args
-        rank = _RANKS[node.op]
-        return [self.within(first, rank), *(self.within(it, rank + 1) for it in rest)]
+        texts = [self.within(it, _RANKS[node.op] + bool(at)) for at, it in enumerate(node.args)]
+        for at, value in enumerate(it.value for it in node.args if node.op == "*"):
+            if isinstance(value, float) and float(f"{value:.8g}") != value:
+                texts[at] = f"({self.coefficient(value)})" if value < 0 else self.coefficient(value)
+        return texts
 
     def value(self, node: Expression) -> str:
         if node.op == "negative":

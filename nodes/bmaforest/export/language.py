@@ -10,7 +10,6 @@ Lack = Literal[
     "tanh",
     "nullif",
     "coalesce",
-    "substring",
     "infinity",
     # Its `least` and `greatest` are missing if any argument is.
     "skipping extremes",

@@ -5,12 +5,9 @@ but before `is_missing`, `is_infinite` and `in`, so that a printer may take unkn
 function meets a value outside its domain, and nothing nests deeper than a parser allows.
 """
 
-import math
-import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from bmaforest.errors import InputError
 from bmaforest.export.language import Language
 from bmaforest.expressions import (
     Expression,
@@ -32,7 +29,8 @@ from bmaforest.scoring.program import Stage
 _MAX_DEPTH = 8
 # A part that a guard repeats gets a name of its own from this size.
 _WORTH_A_NAME = 7
-_LARGEST_EXPONENT = math.log(sys.float_info.max)
+# Just short of where exp overflows, and a float exactly.
+_LARGEST_EXPONENT = 709.75
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "<>": "<>"}
 # SAS and Oracle take empty text for missing. No cell has this key, since it is read as missing.
 _EMPTY = "."
@@ -132,11 +130,8 @@ class Lowering:
             return self._case(sides, missing())
         args = list(map(self._operand, node.args))
         op = "floor" if op == "as_date" else op
-        if op == "substring" and op in self._language.lacks:
-            raise InputError(
-                f"The model cuts text short, which {self._language.title} cannot do. "
-                "Export it to another format."
-            )
+        if op == "substring":
+            return self._named(call(op, *args))
         rule = _RULES.get(op)
         return rule(self, op, *args) if rule else self._call(op, *args)
 

@@ -19,7 +19,7 @@ ONNX = Language(
     "ONNX",
     max_leaves=5_000_000,
     names=NameRules(max_bytes=10**6, identity=str),
-    lacks=("nullif", "coalesce", "substring", "skipping extremes", "labels"),
+    lacks=("nullif", "coalesce", "skipping extremes", "labels"),
 )
 # The oldest versions that have TreeEnsemble and the operators for text.
 _IR_VERSION, _OPSETS = 10, {"": 21, ML_DOMAIN: 5}

@@ -6,6 +6,7 @@ from functools import reduce
 
 import numpy as np
 
+from bmaforest.errors import InputError
 from bmaforest.export.lowering import as_table, outcomes
 from bmaforest.export.onnx.graph import Graph
 from bmaforest.export.spellings import order_of_text
@@ -17,6 +18,7 @@ _OPERATORS = {
     **{"greatest": "Max", "least": "Min", "is_infinite": "IsInf"},
     **{"<": "Less", "<=": "LessOrEqual", ">": "Greater", ">=": "GreaterOrEqual", "=": "Equal"},
 }
+_MOST_REPEATS = 1000
 _JOINED = {"and": "And", "or": "Or", "concat": "StringConcat"}
 
 
@@ -24,10 +26,19 @@ class Printer:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._known: dict[Expression, str] = {}
+        # ONNX cannot cut text. These steps are never worked out, and tests look at the whole text.
+        self._cut: dict[Expression, tuple[Expression, int]] = {}
 
     def add_stages(self, stages: Iterable[Stage]) -> None:
         for step in (step for stage in stages for step in stage.steps):
-            self._graph.define(step.name, self.value(step.expression))
+            node = step.expression
+            if node in self._cut:
+                self._cut[step.result] = self._cut[node]
+            elif node.op == "substring" and node.args[1].value == 1:
+                whole, length = self._cut.get(node.args[0], (node.args[0], math.inf))
+                self._cut[step.result] = whole, int(min(length, int(node.args[2].value or 0)))
+            else:
+                self._graph.define(step.name, self.value(node))
 
     def value(self, node: Expression) -> str:
         """The name of its tensor. A condition's holds booleans."""
@@ -37,6 +48,10 @@ class Printer:
 
     def _added(self, node: Expression) -> str:
         graph, op, args = self._graph, node.op, node.args
+        if op == "substring" or node in self._cut:
+            raise InputError(
+                "The model cuts text in a way that ONNX cannot. Export to another format."
+            )
         if op == "column":
             return graph.prefix + node.name
         if op == "constant":
@@ -64,7 +79,10 @@ class Printer:
                 return graph.add("Not", self.value(left))
             known = self.value(~left.args[0].is_missing())
             return graph.add("And", known, graph.add("Not", self.value(left)))
+        if left in self._cut and node.args[-1].op != "column":
+            return self._test_of_start(node)
         if op == "is_missing":
+            left = self._cut.get(left, (left,))[0]
             is_text = left.type == "text"
             return self._among(left, [""]) if is_text else graph.add("IsNaN", self.value(left))
         if op == "in":
@@ -82,6 +100,21 @@ class Printer:
         known = self.value(~left.is_missing() & ~right.is_missing())
         return graph.add("And", known, graph.add("Not", holds) if is_negated else holds)
 
+    def _test_of_start(self, node: Expression) -> str:
+        (whole, length), members = self._cut[node.args[0]], node.args[1:]
+        if node.op == "<>":
+            return self.value(~node.args[0].among([str(members[0].value)]))
+        if node.op not in ("=", "in") or length > _MOST_REPEATS:
+            return self.value(node.args[0])
+        texts = (str(it.value) for it in members if len(str(it.value)) <= length)
+        choices = [
+            "".join(rf"\x{{{ord(letter):x}}}" for letter in text)
+            + f"(?: {{{length - len(text)}}}.*)?"
+            for text in texts
+        ]
+        pattern = f"(?s){'|'.join(choices)}" if choices else r"[^\s\S]"
+        return self._graph.add("RegexFullMatch", self.value(whole), pattern=pattern)
+
     def _among(self, subject: Expression, members: list[float | str | None]) -> str:
         found = self._graph.look_up(self.value(subject), dict.fromkeys(members, 1.0), 0.0)
         return self._graph.add("Greater", found, self._graph.number(0.0))
@@ -98,7 +131,7 @@ class Printer:
             return graph.add(
                 "Gather", graph.constant([it.value or "" for it in values], object), place
             )
-        if are_constant and (table := as_table(node)):
+        if are_constant and (table := as_table(node)) and table[0] not in self._cut:
             *numbers, otherwise = (
                 math.nan if it.value is None else float(it.value) for it in values
             )

@@ -80,6 +80,9 @@ class Printer(Infix):
         yield from indented(self._statement("otherwise ", name, otherwise))
         yield "end; end;" if opening else "end;"
 
+    def coefficient(self, value: float) -> str:
+        return repr(value)
+
     def term(self, node: Expression) -> str:
         op, value = node.op, node.value
         if op == "column":

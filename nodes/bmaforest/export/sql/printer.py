@@ -75,6 +75,9 @@ class Printer(Infix):
             return f"-{self._write.as_float(self.value(node.args[0]))}"
         return super().value(node)
 
+    def coefficient(self, value: float) -> str:
+        return self._write.number(value)
+
     def operands(self, node: Expression) -> list[str]:
         texts = super().operands(node)
         if not self.is_whole(node) and all(map(self.is_whole, node.args[:2])):
