@@ -21,6 +21,7 @@ from bmaforest.settings import make_settings
 from bmaforest.tables.intake import take_in
 from bmaforest.training.pipeline import train_here
 
+PART_ROWS = 100_000
 # A child starts with its parent's peak, so a small process has to stand between us and it.
 MEASURE = """
 import resource, subprocess, sys
@@ -75,6 +76,18 @@ def in_postgres(model: Path, loans: pd.DataFrame, rows: int) -> tuple[float, flo
             connection.execute("DROP TABLE IF EXISTS benchmark_loans, benchmark_scores")
 
 
+def on_dask(model: Path, loans: pd.DataFrame, rows: int) -> tuple[float, float]:
+    """Parquet parts of 100,000 rows, on two workers. The peak is that of the largest process."""
+    (folder := model.with_name(f"parts of {rows}")).mkdir()
+    loans.sample(min(rows, PART_ROWS), replace=True, random_state=0).to_parquet(
+        folder / "0.parquet"
+    )
+    for number in range(1, rows // PART_ROWS):
+        (folder / f"{number}.parquet").hardlink_to(folder / "0.parquet")
+    words = ("--out", model.with_name("scores"), "--dask", "local", "--workers", 2)
+    return measure("-m", "bmaforest_flows", "score", model, folder, *words)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000, help="Rows of the shorter file.")
@@ -98,6 +111,8 @@ def main() -> None:
             results.append((name, rows, *measure(*command)))
             if count_rows(out) != rows:
                 raise SystemExit(f"{name} did not score all {rows:,} rows")
+        for rows in (short, 10 * short):
+            results.append(("Dask, in parts", rows, *on_dask(model, loans, rows)))
         for rows in (short // 10, short) if "BMAFOREST_TEST_POSTGRES" in os.environ else ():
             results.append(("PostgreSQL to PostgreSQL", rows, *in_postgres(model, loans, rows)))
 

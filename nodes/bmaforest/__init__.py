@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from bmaforest.estimators.comparison import compare
     from bmaforest.estimators.forests import BMAForestClassifier, BMAForestRegressor
     from bmaforest.runs.by_hand import data_source
+    from bmaforest.runs.revision import revise
     from bmaforest.runs.run import Run
     from bmaforest.runs.training import train
     from bmaforest.scoring.model import Model, load
@@ -31,6 +32,7 @@ __all__ = [
     "diagram",
     "load",
     "read_table",
+    "revise",
     "train",
 ]
 
@@ -45,6 +47,7 @@ _HOMES = {
     "data_source": "bmaforest.runs.by_hand",
     "load": "bmaforest.scoring.model",
     "read_table": "bmaforest.tables.reading",
+    "revise": "bmaforest.runs.revision",
     "train": "bmaforest.runs.training",
 }
 

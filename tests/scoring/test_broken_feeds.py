@@ -116,3 +116,23 @@ def test_a_polars_frame_is_matched_by_name(model):
     pd.testing.assert_frame_equal(model.score(turned, reasons=2), model.score(rows, reasons=2))
     np.testing.assert_array_equal(model.predict_proba(turned), model.predict_proba(rows))
     pd.testing.assert_frame_equal(model.contributions(turned), model.contributions(rows))
+
+
+def test_a_column_that_only_feeds_another_is_checked_too():
+    derived = {
+        "marks": "coalesce(late, 0)",
+        "own": "CASE WHEN job IN ('Self', 'Sales') THEN 1 ELSE 0 END",
+        "load": "debt / income",
+    }
+    drop = ["late", "job", "debt"]
+    model = trained(book(3000, 0), preset="scorecard", derived=derived, drop=drop).model
+    rows = book(200, 9)
+    assert len(model.score(rows)) == 200
+    for name, cells in {
+        "late": np.nan,
+        "job": rows["job"].str[:2],
+        "debt": rows["debt"] / 100,
+    }.items():
+        with pytest.raises(InputError, match=rf"scored\. '{name}' .*accept=\['{name}'\]\.$"):
+            model.score(rows.assign(**{name: cells}))
+        assert len(model.score(rows.assign(**{name: cells}), accept=[name])) == 200

@@ -23,6 +23,7 @@ COMMANDS = {
     "workbench": "edit a scorecard's bins by eye, in the browser",
     "score": "score a table with a saved model",
     "import": "make a model of a points table, a PMML Scorecard or SAS score code",
+    "revise": "change a model's calibration, grades, decisions or wording",
     "export": "write a model as SQL, SAS, ONNX or PMML",
     "monitor": "compare later periods with a model's training data",
     "friedman": "repeat Olaniran and Abdullah's study on Friedman's function",

@@ -61,6 +61,14 @@ class InputBins:
 
 
 @dataclass(frozen=True)
+class RawColumn:
+    """A column that scoring reads and that is no input. Its bins serve to tell a broken feed."""
+
+    column: Input
+    bins: InputBins
+
+
+@dataclass(frozen=True)
 class Results:
     """One score against its outcome, which for a class is 1 or 0.
 
@@ -125,6 +133,7 @@ class Baseline:
     incumbent: IncumbentBins | None = None
     scatters: bool = False
     rejects_share: float = 0.0
+    raw_columns: tuple[RawColumn, ...] = ()
 
     def check(self, schema: Schema) -> None:
         """Raise an InputError whose text completes "the file is damaged: ..."."""
@@ -134,6 +143,7 @@ class Baseline:
             and 0 <= self.rejects_share < 1
             and _rising((-1, *sources, len(schema.inputs)))
             and all(_input_fits(bins, schema.inputs[bins.source]) for bins in self.inputs)
+            and all(_input_fits(raw.bins, raw.column) for raw in self.raw_columns)
             and len(self.scores) == schema.target.width
             and all(map(_score_fits, self.scores))
             and (self.incumbent is None or _incumbent_fits(self.incumbent))

@@ -9,6 +9,7 @@ import numpy as np
 from bmaforest.arrays import Integers
 from bmaforest.model.baseline import Baseline
 from bmaforest.model.card import Card
+from bmaforest.model.decision_rules import Rule
 from bmaforest.model.decisions import Decisions
 from bmaforest.model.fingerprint import fingerprint_of
 from bmaforest.model.forest import Forest
@@ -18,6 +19,7 @@ from bmaforest.model.posterior import Posterior
 from bmaforest.model.protected import ProtectedColumn
 from bmaforest.model.reason_table import ReasonTable, input_names_as_reasons
 from bmaforest.model.revision import Revision
+from bmaforest.model.score_spread import ScoreSpread
 from bmaforest.tables.schema import Schema
 from bmaforest.version import __version__
 
@@ -51,6 +53,8 @@ class Contents:
     protected: tuple[ProtectedColumn, ...] = ()
     incumbent: Incumbent | None = None
     grades: Grades | None = None
+    rules: tuple[Rule, ...] = ()
+    training_scores: ScoreSpread | None = None
     revisions: tuple[Revision, ...] = ()
 
     @cached_property
@@ -77,7 +81,8 @@ class Contents:
         amounts = self.decisions.amounts if self.decisions else ()
         inputs = [self.schema.inputs[source] for source in self.inputs_needed]
         inputs += [amount.column for amount in amounts if not amount.is_predicted]
-        return self.schema.derived.feeding(column.name for column in inputs)
+        by_rules = (name for rule in self.rules for name in rule.columns)
+        return self.schema.derived.feeding([*(column.name for column in inputs), *by_rules])
 
     @cached_property
     def reason_table(self) -> ReasonTable:

@@ -64,11 +64,16 @@ class Earnings(NamedTuple):
 
 @dataclass(frozen=True)
 class Decisions:
-    """Without a `cutoff`, a row is flagged if that is expected to earn at least as much."""
+    """Without a `cutoff`, a row is flagged if that is expected to earn at least as much.
+
+    pass_points: on an imported card, the lowest total on the favourable side. It decides in place
+        of the `cutoff`, which is then only the probability that comes nearest.
+    """
 
     cutoff: float | None
     profit: Payoffs | None = None
     amounts: tuple[Amount, ...] = ()
+    pass_points: int | None = None
 
     def earnings(self, event: Floats, amounts: Floats) -> Earnings:
         """Expected if `event` holds probabilities, and realised if it holds outcomes."""

@@ -6,6 +6,7 @@ this file names it, or if it lies within a part that is hashed as JSON and is no
 
 import hashlib
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -44,6 +45,8 @@ def _named_parts(model: "Contents") -> dict[str, Any]:
     """Where to list a new part that decides scores. One that is None or empty does not count."""
     return {
         "grades": model.grades,
+        "rules": tuple(replace(rule, when="") for rule in model.rules),
+        "accepts_event": bool(model.rules) and model.schema.target.event_is == "wanted",
         "derived": _derived(model.schema.derived),
         "imported_card": _beside_the_trees(model.card) if model.card else None,
         "has_others": tuple(it.name for it in model.schema.inputs if it.has_others),

@@ -9,6 +9,7 @@ from bmaforest.arrays import Flags
 from bmaforest.errors import InputError
 from bmaforest.model.card_forest import bin_suits, check_card
 from bmaforest.model.contents import Contents
+from bmaforest.model.decision_rules import score_types
 from bmaforest.model.decisions import Decisions
 from bmaforest.model.forest import Forest
 from bmaforest.model.grades import Grades
@@ -35,6 +36,15 @@ def check_contents(contents: Contents) -> None:
         _check_decisions(contents.decisions, schema.target)
     if contents.grades is not None:
         _check_grades(contents.grades, schema.target)
+    if contents.rules:
+        _check_rules(contents)
+    if (spread := contents.training_scores) is not None:
+        require(
+            0 < len(spread.shares) == len(spread.log_odds) <= 100_000
+            and _finite(spread.log_odds, spread.shares)
+            and min(spread.shares) > 0,
+            "its record of the training scores is wrong",
+        )
     for one in contents.protected:
         ranges = one.column.code_count or len(one.cuts) + 1
         require(
@@ -96,6 +106,18 @@ def _check_grades(grades: Grades, target: Target) -> None:
         and (np.diff([0, *grades.up_to, 1]) > 0).all(),
         "its grades are wrong",
     )
+
+
+def _check_rules(contents: Contents) -> None:
+    target = contents.schema.target
+    scores = score_types(target, contents.card is not None, contents.grades is not None)
+    require(contents.decisions is not None, "it has rules and no decisions")
+    for rule in contents.rules:
+        known = contents.schema.derived.types | {name: scores.get(name) for name in rule.scores}
+        require(
+            rule.condition.type == "truth" and rule.condition.columns.items() <= known.items(),
+            f"its rule {rule.name!r:.80} is wrong",
+        )
 
 
 def _check_reasons(contents: Contents) -> None:

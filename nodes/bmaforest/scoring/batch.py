@@ -13,7 +13,6 @@ import pandas as pd
 from bmaforest.database_urls import IfExists, is_url
 from bmaforest.errors import InputError
 from bmaforest.model.contents import Contents
-from bmaforest.scoring.broken_feeds import accepted_inputs, refuse_broken
 from bmaforest.scoring.chunks import ScoredChunk, Scorer
 from bmaforest.scoring.feed_checks import FeedCounts
 from bmaforest.scoring.shortlist import candidates, shortlisted
@@ -121,7 +120,7 @@ def score_parts(
     check_parts(source, out, options)
     assert isinstance(out, Path)
     job, scored = _Job(model, options), Scored()
-    accepted_inputs(job.scorer.check, options.accept)
+    job.scorer.accepted(options.accept)
     parts = table_parts(_paths(source), options.reading)
     with folder_of_parts(out, len(parts)) as files:
         work = partial(_score_part, _Job(model, options))
@@ -181,7 +180,7 @@ class _Job:
 
     def scores_of(self, tables: Iterable[Table], scored: Scored) -> Iterator[pd.DataFrame]:
         """A broken feed is refused after the last chunk, and so before anything is kept."""
-        accepted_inputs(self.scorer.check, self.options.accept)
+        self.scorer.accepted(self.options.accept)
         chunks = self.chunks(tables, scored)
         if (rule := self.options.shortlist).is_given:
             yield from shortlisted((candidates(self.model, one, rule) for one in chunks), rule)
@@ -190,7 +189,7 @@ class _Job:
         self.judge(scored)
 
     def judge(self, scored: Scored) -> None:
-        refuse_broken(self.scorer.check, scored.counts, self.options.accept, "--accept {}")
+        self.scorer.refuse_broken(scored.counts, self.options.accept, "--accept {}")
         scored.warnings += self.scorer.warnings(scored.counts)
 
 

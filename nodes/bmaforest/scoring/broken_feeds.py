@@ -6,14 +6,14 @@ every test here asks for a fault in most rows, and for far more than chance woul
 
 import math
 from bisect import bisect_right
-from collections.abc import Collection
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from scipy.special import rel_entr
 
-from bmaforest.errors import InputError, did_you_mean
+from bmaforest.errors import InputError
 from bmaforest.scoring.feed_checks import FeedCheck, FeedCounts, span_text
-from bmaforest.tables.names import Names, quoted
+from bmaforest.tables.names import quoted
 
 FEWEST_ROWS = 10
 # From this many values, a batch is no longer taken for the far end of a sorted table.
@@ -44,39 +44,18 @@ def broken_inputs(check: FeedCheck, counts: FeedCounts) -> dict[int, Breakage]:
     return found
 
 
-def refuse_broken(
-    check: FeedCheck, counts: FeedCounts, accept: Collection[str], how_to_accept: str
-) -> None:
+def refusal(broken: Mapping[str, Breakage], how_to_accept: str) -> InputError:
     """`how_to_accept` is the caller's way of saying so, with {} for a column's name."""
-    allowed = accepted_inputs(check, accept)
-    broken = {
-        check.schema.inputs[source].name: breakage.words
-        for source, breakage in broken_inputs(check, counts).items()
-        if source not in allowed
-    }
-    if not broken:
-        return
-    faults = [f"{quoted(name)} {words}." for name, words in broken.items()]
+    faults = [f"{quoted(name)} {breakage.words}." for name, breakage in broken.items()]
     if len(faults) > _MOST_NAMED:
-        faults[_MOST_NAMED:] = [f"So are {', '.join(map(quoted, list(broken)[_MOST_NAMED:]))}."]
+        faults[_MOST_NAMED:] = [
+            f"Also broken: {', '.join(map(quoted, list(broken)[_MOST_NAMED:]))}."
+        ]
     cure = how_to_accept.format(next(iter(broken)))
-    raise InputError(
+    return InputError(
         f"The feed looks broken, so nothing was scored. {' '.join(faults)} Mend the table. "
         f"If the values are right, give {cure}{', and so for each' if len(broken) > 1 else ''}."
     )
-
-
-def accepted_inputs(check: FeedCheck, accept: Collection[str]) -> set[int]:
-    """A misspelt name is refused, also while the feed is sound."""
-    names, positions = Names(column.name for column in check.schema.inputs), set()
-    for name in accept:
-        if (position := names.find(name)) is None:
-            raise InputError(
-                f"Cannot accept {quoted(name)}: the model has no such input."
-                f"{did_you_mean(name, names.names)}"
-            )
-        positions.add(position)
-    return positions
 
 
 def _is_clear(faulty: int, rows: int, usual: float) -> bool:
@@ -112,7 +91,7 @@ def _recoded(check: FeedCheck, counts: FeedCounts, source: int) -> Breakage | No
     if source in check.bins:
         # As many rows as had a rare level in training may have a new one.
         *levels, _ = shares = check.bins[source].shares
-        usual = shares[len(column.levels)] / (sum(levels) or 1)
+        usual = max(shares[len(column.levels)], column.unlisted_share) / (sum(levels) or 1)
     else:
         usual = float(column.code_count > len(column.levels))
     values = counts.rows - counts.missing[source]

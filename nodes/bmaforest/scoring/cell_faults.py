@@ -1,4 +1,4 @@
-"""Telling of the cells that were scored as missing: unseen levels and infinite values."""
+"""Telling of the cells that a model does not know: unseen levels and infinite values."""
 
 import warnings
 from collections import Counter
@@ -23,10 +23,14 @@ def count_faults(encoded: Encoded) -> tuple[Counter[str], Counter[str]]:
 def describe_faults(unseen: Counter[str], infinite: Counter[str]) -> list[str]:
     """A sentence for each kind of fault that occurred."""
     sentences = []
-    for fault, counts in (("Unseen levels", unseen), ("Infinite values", infinite)):
+    kinds = {
+        "Unseen levels were scored as rare ones, or else as missing": unseen,
+        "Infinite values were scored as missing": infinite,
+    }
+    for fault, counts in kinds.items():
         parts = [f"{quoted(name)} in {counted(rows, 'row')}" for name, rows in counts.most_common()]
         if parts:
-            sentences.append(f"{fault} were scored as missing: {listed(parts, 8)}.")
+            sentences.append(f"{fault}: {listed(parts, 8)}.")
     return sentences
 
 

@@ -66,6 +66,7 @@ class FeedCounts:
     filled: it holds a value that the model knows. positive, nonzero: that value is so.
     tiny, small, sizeable, big, huge: a positive value is beyond this mark of `Sizes`.
     ranges: the least and the greatest value. extremes: the same of those `outside` the limits.
+    raw: the same for the columns that are read and are no inputs in use, by their own positions.
     """
 
     rows: int = 0
@@ -84,11 +85,15 @@ class FeedCounts:
     huge: Counter[int] = field(default_factory=Counter)
     ranges: dict[int, tuple[float, float]] = field(default_factory=dict)
     extremes: dict[int, tuple[float, float]] = field(default_factory=dict)
+    raw: "FeedCounts | None" = None
 
     def add(self, other: "FeedCounts") -> None:
         """The result is that of counting all the rows at once, in whatever order."""
         self.rows += other.rows
         self.infinite_rows += other.infinite_rows
+        if other.raw is not None:
+            self.raw = self.raw or FeedCounts()
+            self.raw.add(other.raw)
         for part in fields(self):
             if isinstance(mine := getattr(self, part.name), Counter):
                 mine.update(getattr(other, part.name))

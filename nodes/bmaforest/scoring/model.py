@@ -19,7 +19,6 @@ from bmaforest.model.contents import Contents
 from bmaforest.model.description import card_table, size_in_words, weight_table
 from bmaforest.model.file_format import read_contents, write_contents
 from bmaforest.model.importance import split_totals
-from bmaforest.scoring.broken_feeds import refuse_broken
 from bmaforest.scoring.chunks import Scorer
 from bmaforest.scoring.contributions import contributions, starting_value
 from bmaforest.scoring.feed_checks import FeedCounts
@@ -45,7 +44,7 @@ class Model(Contents):
         """
         chunk = self.scorer(Table.of(frame), reasons)
         accepted = [accept] if isinstance(accept, str) else accept
-        refuse_broken(self.scorer.check, chunk.counts, accepted, "accept=[{!r}]")
+        self.scorer.refuse_broken(chunk.counts, accepted, "accept=[{!r}]")
         self._warn(chunk.counts, stacklevel=3)
         return chunk.scores
 

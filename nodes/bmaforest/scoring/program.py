@@ -96,6 +96,7 @@ class Program:
     whole: those that hold integers.
     predictions: each class's probability with the event's last, or the value.
     points, total_points: in a card, each characteristic's, and their sum.
+    deciding_rule: the number of the rule that holds, from 1; negative if one is unknown; or 0.
     """
 
     def __init__(self, model: Contents, reasons: int) -> None:
@@ -108,6 +109,7 @@ class Program:
         self.predictions: list[Expression] = []
         self.points: list[Expression] = []
         self.total_points = missing()
+        self.deciding_rule = missing()
         self._names: set[str] = set()
 
     def stage(self, name: str, about: str, *, is_safe: bool = False) -> None:

@@ -46,7 +46,7 @@ def add_reasons(program: Program) -> None:
             ]
         for name, value in zip(columns.reason_columns(rank), (text, size), strict=True):
             program.output(name, value)
-        if table.has_codes:
+        if table.has_codes or any(rule.code for rule in model.rules):
             program.output(columns.reason_code_column(rank), code)
 
 

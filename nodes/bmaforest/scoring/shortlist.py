@@ -17,6 +17,7 @@ from bmaforest.scoring.chunks import ScoredChunk
 from bmaforest.settings.shortlist import ShortlistSettings
 from bmaforest.tables.names import quoted, row_name
 from bmaforest.tables.schema import Input
+from bmaforest.tables.table import Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,14 +30,22 @@ class Candidates:
 
 
 def candidates(model: Contents, chunk: ScoredChunk, rule: ShortlistSettings) -> Candidates:
-    scores, frame, x = chunk.scores, chunk.table.for_user(), chunk.encoded.x
+    scores, table = chunk.scores, chunk.table
     score = scores[columns.prediction_columns(model.schema.target)[-1]].to_numpy()
-    sign, cost = -1 if rule.lowest else 1, _costs(model, frame, rule)
-    if model.decisions is None or model.decisions.profit is None:
-        return Candidates(scores, sign * score, cost)
-    expected = model.decisions.earnings(score, amounts_of(model, frame, x))
-    gain = sign * (expected.if_flagged - expected.if_passed)
-    return Candidates(scores, np.where(gain > 0, gain / cost, np.nan), cost)
+    sign, cost = -1 if rule.lowest else 1, _costs(model, table, rule)
+    merit = sign * score
+    if model.decisions is not None and model.decisions.profit is not None:
+        expected = model.decisions.earnings(score, amounts_of(model, table, chunk.encoded.x))
+        gain = sign * (expected.if_flagged - expected.if_passed)
+        merit = np.where(gain > 0, gain / cost, np.nan)
+    if model.rules:
+        action = scores[columns.ACTION]
+        if rule.lowest != (model.schema.target.event_is == "wanted"):
+            is_open = action == "accept"
+        else:
+            is_open = (action == "decline") | scores[columns.RULE].isna()
+        merit = np.where(is_open, merit, np.nan)
+    return Candidates(scores, merit, cost)
 
 
 def shortlisted(batches: Iterable[Candidates], rule: ShortlistSettings) -> Iterator[pd.DataFrame]:
@@ -64,11 +73,11 @@ def _chosen(merit: Floats, cost: Floats, rule: ShortlistSettings) -> Flags:
     return chosen
 
 
-def _costs(model: Contents, frame: pd.DataFrame, rule: ShortlistSettings) -> Floats:
+def _costs(model: Contents, table: Table, rule: ShortlistSettings) -> Floats:
     if not isinstance(rule.cost, str):
-        return np.full(len(frame), rule.cost or 1.0)
-    cost = read_amount(model.schema, Input(rule.cost, "interval", "number"), frame)
+        return np.full(len(table), rule.cost or 1.0)
+    cost = read_amount(model.schema, Input(rule.cost, "interval", "number"), table)
     if not (cost > 0).all():
-        place = row_name(frame, int(np.argmin(cost > 0)))
+        place = row_name(table.frame, int(np.argmin(cost > 0)))
         raise InputError(f"{quoted(rule.cost)} in {place} is no cost above 0. Fill it in.")
     return cost

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from numbers import Integral
 
 from bmaforest.errors import InputError
-from bmaforest.expressions import Expression, call, case, constant, missing, sum_of
+from bmaforest.expressions import call, case, sum_of
 from bmaforest.model.contents import Contents
 from bmaforest.scoring import columns
 from bmaforest.scoring.card_points import add_points, log_odds_of_points
+from bmaforest.scoring.policy import add_decision, add_grade, put_rule_first
 from bmaforest.scoring.program import Program
 from bmaforest.scoring.reasons import add_reasons
 
@@ -63,42 +64,6 @@ def show_points(program: Program) -> None:
         program.output(columns.points_column(one.name), points, is_whole=is_whole)
 
 
-def add_decision(program: Program) -> None:
-    """A row that lacks an amount gets the decision for a typical one, and no expected profit."""
-    model, event = program.model, program.predictions[-1]
-    if (decisions := model.decisions) is None:
-        return
-    if decisions.profit is not None:
-        program.stage("earnings", "What each decision is expected to earn.", is_safe=True)
-        amounts = [_amount(program, at) for at in range(len(decisions.amounts))]
-        flagging, passing = decisions.stated_earnings(event, amounts)
-        earnings = program.let("if_flagged", flagging), program.let("if_passed", passing)
-    is_flagged = (
-        earnings[0] >= earnings[1] if decisions.cutoff is None else event >= decisions.cutoff
-    )
-    program.stage("decision", "A flagged row gets the event's level.", is_safe=True)
-    passed, flagged = model.schema.target.classes
-    decision = program.let("decision", case([(is_flagged, flagged), (~is_flagged, passed)]))
-    for name in columns.decision_columns(model.schema.target):
-        program.output(name, decision)
-    if decisions.profit is not None:
-        unknown = [(amount.is_missing(), missing()) for amount in program.given.amounts.values()]
-        profit = program.let("profit", case([*unknown, (is_flagged, earnings[0])], earnings[1]))
-        for name in columns.profit_columns(model.schema.target):
-            program.output(name, profit)
-
-
-def _amount(program: Program, position: int) -> Expression:
-    model, given = program.model, program.given
-    assert model.decisions is not None
-    if position in given.amounts:
-        value = call("coalesce", given.amounts[position], model.decisions.amounts[position].typical)
-    else:
-        assert model.amount_forest is not None
-        value = constant(model.amount_forest.bias[0]) + given.amount_sum
-    return program.let(f"amount_{position + 1}", value)
-
-
 STAGES: list[Callable[[Program], None]] = [
     add_points,
     add_predictions,
@@ -106,8 +71,10 @@ STAGES: list[Callable[[Program], None]] = [
     show_warning,
     show_interval,
     show_points,
+    add_grade,
     add_decision,
     add_reasons,
+    put_rule_first,
 ]
 
 

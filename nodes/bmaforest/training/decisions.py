@@ -1,5 +1,6 @@
 """A model's decision rule, from the settings and from the rows that it learned from."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -22,8 +23,13 @@ FEWEST_AMOUNTS = 30
 _EVENT_CELLS = {"true_positive", "false_negative"}
 
 
-def plan_decisions(data: Dataset, frame: pd.DataFrame, settings: Settings) -> Decisions | None:
-    """All but a cut-off that must wait for the model. `frame` holds the rows of `data`."""
+def plan_decisions(
+    data: Dataset, frame: pd.DataFrame, settings: Settings, known: Sequence[Amount] = ()
+) -> Decisions | None:
+    """All but a cut-off that must wait for the model. `frame` holds the rows of `data`.
+
+    The `known` amounts are taken as they are.
+    """
     wanted, target = settings.decisions, data.schema.target
     if not wanted.is_given:
         return None
@@ -47,7 +53,10 @@ def plan_decisions(data: Dataset, frame: pd.DataFrame, settings: Settings) -> De
         if found is not None and found not in positions:
             positions[found] = len(amounts)
             is_predicted = cell in wanted.predicted_cells
-            amounts.append(_amount(data, frame, names.names[found], is_predicted, settings))
+            same = (one for one in known if name_key(one.column.name) == name_key(name or ""))
+            amounts.append(
+                next(same, None) or _amount(data, frame, names.names[found], is_predicted, settings)
+            )
         payoffs[cell] = Payoff(fixed, factor, positions.get(found))
     decisions = Decisions(wanted.cutoff, Payoffs(**payoffs), tuple(amounts))
     _check_signs(decisions)
@@ -94,11 +103,11 @@ def with_cutoff(
         scores = unseen if np.isfinite(unseen).any() else scores
     known, weight = np.isfinite(scores), data.weight * row_factors(data.y, factors)
     return replace(
-        decisions, cutoff=_share_cutoff(scores[known], weight[known], wanted.flagged_share)
+        decisions, cutoff=share_cutoff(scores[known], weight[known], wanted.flagged_share)
     )
 
 
-def _share_cutoff(scores: Floats, weight: Floats, share: float) -> float:
+def share_cutoff(scores: Floats, weight: Floats, share: float) -> float:
     """Between two scores, and as near the share as can be while equal scores stay together."""
     falling, place = np.unique(-scores.round(12), return_inverse=True)
     flagged = np.cumsum(np.bincount(place, weight)) / weight.sum()

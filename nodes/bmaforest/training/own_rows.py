@@ -10,6 +10,7 @@ from bmaforest.diagram.scoring import Scoring, corrected, score_forest
 from bmaforest.presets.registry import method_of
 from bmaforest.settings import Settings
 from bmaforest.tables.dataset import Dataset
+from bmaforest.training.calibration import calibrated
 
 
 def learned_rows(data: Dataset, settings: Settings) -> Integers | None:
@@ -47,5 +48,5 @@ def on_own_rows(fit: Fit, data: Dataset, learned: Integers | None, settings: Set
 def scored(
     fit: Fit, data: Dataset, learned: Integers | None, test: Dataset | None, settings: Settings
 ) -> tuple[Fit, Scoring]:
-    fit = on_own_rows(fit, data, learned, settings)
+    fit = calibrated(on_own_rows(fit, data, learned, settings), data, settings)
     return fit, score_forest(fit, data, test, settings)

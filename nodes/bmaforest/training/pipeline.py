@@ -26,6 +26,7 @@ from bmaforest.training.baseline import freeze_baseline
 from bmaforest.training.decisions import amount_task, plan_decisions, with_cutoff
 from bmaforest.training.incumbent import describe_incumbent, with_incumbent
 from bmaforest.training.own_rows import learned_rows, on_own_rows, scored
+from bmaforest.training.policy import check_policy, with_policy
 from bmaforest.training.protected import protected_columns
 from bmaforest.training.reasons import check_wording, reason_table
 from bmaforest.training.record import Inference, TrainingRun
@@ -52,6 +53,7 @@ def check_intake(intake: Intake, settings: Settings) -> None:
     """The same, with the settings that name further columns of the table."""
     check(intake.data, settings)
     _planned_decisions(intake, settings)
+    check_policy(intake, settings)
     protected_columns(intake, settings)
     describe_incumbent(intake, settings)
 
@@ -87,6 +89,7 @@ def train(
         "scoring", scored, pending_fit, everything, positions, intake.test, settings
     ).result()
     model = _whole_model(fit, intake, inference, _amount_forest(runner, intake, settings), settings)
+    model = with_policy(model, fit, scoring, intake, settings)
     return TrainingRun(source, settings, intake, fit, scoring, model, positions, inference)
 
 
@@ -117,6 +120,7 @@ def with_fit(run: TrainingRun, fit: Fit, settings: Settings) -> TrainingRun:
     with single_threaded_blas():
         fit, scoring = scored(fit, intake.data, run.learned, intake.test, settings)
         model = _whole_model(fit, intake, run.inference, run.model.amount_forest, settings)
+    model = with_policy(model, fit, scoring, intake, settings)
     return replace(run, settings=settings, fit=fit, scoring=scoring, model=model)
 
 

@@ -1,6 +1,6 @@
 """A model's table of reasons, from the wording in the settings and from its training rows."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import date
 
@@ -41,6 +41,46 @@ def reason_table(model: Contents, data: Dataset, settings: Settings) -> ReasonTa
     return replace(
         table, reference=settings.reasons.reference, reference_points=tuple(points.tolist())
     )
+
+
+def reworded(
+    model: Contents, settings: Settings, named: Collection[str], data: Dataset | None
+) -> ReasonTable:
+    """The model's table under new settings. Wording that they do not give stays as it is.
+
+    named: the settings of `[reasons]` that were given anew.
+    """
+    old, new = model.reason_table, _worded(model.schema, model.inputs_used.tolist(), settings)
+    names = Names(column.name for column in model.schema.inputs)
+    own = settings.columns.items()
+    worded = {names.find(name) for name, it in own if it.reason_code or it.reason_text}
+    positions: dict[Reason, int] = {}
+
+    def position(table: ReasonTable, at: int) -> int:
+        return positions.setdefault(table.reasons[at], len(positions))
+
+    inputs = []
+    for before, after in zip(old.inputs, new.inputs, strict=True):
+        usual = position(*((new, after.usual) if after.source in worded else (old, before.usual)))
+        table, given = (new, after) if "bins" in named or after.by_bin else (old, before)
+        by_bin = tuple((held, position(table, at)) for held, at in given.by_bin)
+        inputs.append(InputReasons(after.source, usual, by_bin))
+    table, wanted = replace(old, reasons=tuple(positions), inputs=tuple(inputs)), settings.reasons
+    if model.card is None or not {"reference", "cutoff_points"} & set(named):
+        return table
+    if wanted.reference == "cutoff":
+        if data is None:
+            raise InputError(
+                "The reference cutoff needs rows to work on. Give a table with --data."
+            )
+        points = _reference_points(model.card, data, data.weight, wanted).tolist()
+    else:
+        is_best, card = wanted.reference == "best", model.card
+        points = [
+            float(it.points.max()) if is_best else it.mean_points for it in card.characteristics
+        ]
+    rounded = tuple(round(one, 1) for one in points)
+    return replace(table, reference=wanted.reference, reference_points=rounded)
 
 
 def _reference_points(card: Card, data: Dataset, weight: Floats, wanted: ReasonSettings) -> Floats:
