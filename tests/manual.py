@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+import score_code
 from bmaforest.datasets import simulate_loans
 
 ROOT = Path(__file__).parents[1]
@@ -12,6 +13,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 DATABASE = "postgresql://analyst@db/risk"
 # By a file's name, a function that makes its frame or its text from the loans.
 EXTRA_FILES = {
+    "score.sas": lambda loans: score_code.score_sas(),
+    "scored.csv": lambda loans: loans.join(score_code.scorecard_scores(loans)),
     "bureau.csv": lambda loans: loans[["ID"]].assign(SEARCHES=loans.index % 5),
 }
 

@@ -106,7 +106,7 @@ end;
 
 def deviations(cells, levels):
     """NaN for a missing or unseen level."""
-    codes = pd.Categorical(cells, levels).codes
+    codes = pd.Index(levels).get_indexer(cells)
     table = np.vstack([np.eye(len(levels) - 1), -np.ones(len(levels) - 1)])
     return np.where(codes[:, np.newaxis] < 0, np.nan, table[codes])
 

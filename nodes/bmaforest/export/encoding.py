@@ -216,9 +216,9 @@ class Encoding:
                 listed = program.let(f"listed_{given.stems[source]}", found)
                 found = call("coalesce", listed, case([(self._is_plain(one), codes[-1])]))
             feature = program.let(name, found)
-            self._unseen.append(
-                (listed if one.has_others else feature).is_missing() & self._is_plain(one)
-            )
+            if not one.takes_any_level:
+                is_unlisted = (listed if one.has_others else feature).is_missing()
+                self._unseen.append(is_unlisted & self._is_plain(one))
         elif one.storage == "number":
             ranked = ((self._is_code(one, code), stand_in) for code, stand_in in one.stand_ins)
             program.let(name, case([(self._is_plain(one), value), *ranked]))

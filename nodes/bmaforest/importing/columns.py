@@ -54,13 +54,15 @@ def raw_inputs(
         if kind == "text":
             seen = [*compared[name], *(sample.common_levels(name) if sample else ())]
             by_key = {level_key(level): level for level in seen}
-            levels = tuple(by_key.values())[:MAX_OWN_LEVELS]
+            # A tree names only the levels that go one way, so the code alone does not list them.
+            levels = tuple(by_key.values())[:MAX_OWN_LEVELS] if sample else ()
             column = Input(
                 name,
                 "nominal",
                 "text",
                 levels,
                 missing_words=tuple(sorted(NULL_KEYS - by_key.keys())),
+                has_others=True,
             )
         inputs.append(sample.spelt_as_here(column) if sample else column)
     return inputs

@@ -65,11 +65,11 @@ class Encoder:
         unseen = np.zeros(len(table), dtype=np.bool_)
         unseen_by_input = {}
         for at in self._reader.coded:
-            unseen_by_input[self._inputs[at].name] = cells = values[:, at] == UNSEEN
-            column = self._inputs[at]
+            column, cells = self._inputs[at], values[:, at] == UNSEEN
             # A band's table keeps the place after its levels for any other.
             has_place = column.has_others and column.is_banded
             values[cells, at] = column.level_count if has_place else column.unlisted_code
+            unseen_by_input[column.name] = cells = cells & (not column.takes_any_level)
             unseen |= cells
         x, infinite = self._features(values), np.asarray(is_infinite.any(axis=1))
         if self._formula:

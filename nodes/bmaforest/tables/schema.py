@@ -102,6 +102,11 @@ class Input:
     bare_na_is_level: bool = field(default=False, repr=False)
 
     @property
+    def takes_any_level(self) -> bool:
+        """Its levels are not known, as in an imported formula, so none is unseen."""
+        return self.has_others and not self.levels
+
+    @property
     def value_type(self) -> Type:
         """What it is to an expression. A time of day is its seconds."""
         return "number" if self.storage == "time" else self.storage

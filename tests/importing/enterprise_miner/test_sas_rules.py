@@ -84,6 +84,12 @@ def predicted(code, table=None, **columns):
         ("retain k 3; * it's 3; y = k /* ; */ * x; call missing(z);", [NAN, -6, 0, 4.5, 9]),
         ("data out; set in; 'a b'n = x; y = 'A B'n;", [NAN, -2, 0, 1.5, 3]),
         ("z = weird(x) $ 3; do while (z); z = 1; end; y = x;", [NAN, -2, 0, 1.5, 3]),
+        ("y = x; EM_PREDICTION = y; output; y = 0;", [NAN, -2, 0, 1.5, 3]),
+        (
+            "y = x; array s{2} a b; call sortn(of s{*}); if first.id then a = 1;"
+            "do i = 1 to 2; if s{i} > 1 then leave; end;",
+            [NAN, -2, 0, 1.5, 3],
+        ),
         ("t = put(x, best12.); y = (t = '3') + 2 * (left(t) = '3');", [0, 0, 0, 0, 2]),
         ("t = put(x, best.); %dmnormip(t) y = t in ('.', '-2', '1.5', '3.0');", [1, 1, 0, 1, 0]),
         ("t = strip(put(x, 3.)); y = t = '2';", [0, 0, 0, 1, 0]),
@@ -157,6 +163,8 @@ def test_the_table_says_whether_a_variable_set_in_some_rows_is_a_column():
         ("y = 0;\ndo i = 1 to x; y = y + 1; end;", "line 2: a loop is translated only if"),
         ("y = put(x, myfmt.) = 'a';", "line 1: the format MYFMT. is not translated"),
         ("length u $2; u = put(x, best.); y = u = '3';", "line 1: a part of a formatted number"),
+        ("y = 0; do i = 1 to 3; y = y + 1; if x then leave; end;", "line 1: a loop is translated"),
+        ("y = 0;\nif first.x then y = 1;", "line 2: '.x' stands where THEN should"),
         ("y = t < 'M';", "line 1: the score depends on the alphabetical order"),
         ("y = (t = 'a') + 2 * (t = 'A');", "line 1: the code tells"),
         ("y = x = .A;", "line 1: .A is not translated"),
@@ -176,6 +184,15 @@ def test_the_table_says_whether_a_variable_set_in_some_rows_is_a_column():
 def test_what_is_needed_and_cannot_be_translated_is_refused_with_its_line(code, message):
     with pytest.raises(InputError, match=re.escape(message)):
         predicted(code, x=[1], t=["a"])
+
+
+def test_the_table_says_whether_missing_text_is_the_level_dot():
+    code = "y = missing(t) + 2 * (strip(t) in ('.', 'a'));"
+    for cells, expected in ((["a", " ."], 2), (["a", None], 1)):
+        assert predicted(code, Table(pd.DataFrame({"t": cells})), t=[None]) == expected
+    for table in (None, Table(pd.DataFrame({"t": [".", None]}))):
+        with pytest.raises(InputError, match=r"line 1: SAS tells '\.' from a blank in t"):
+            predicted(code, table, t=[None])
 
 
 def test_a_line_is_counted_within_its_own_file():

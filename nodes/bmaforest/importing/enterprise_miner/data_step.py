@@ -14,10 +14,12 @@ from bmaforest.importing.enterprise_miner.syntax import (
     Assignment,
     Block,
     Choice,
+    Declaration,
     Jump,
     Label,
     Loop,
     Refusal,
+    Statement,
     Term,
 )
 from bmaforest.importing.enterprise_miner.texts import changed
@@ -87,6 +89,8 @@ class DataStep:
                 self._loop(statement)
             elif isinstance(statement, Jump):
                 self._jump(statement)
+            elif _breaks_off(statement):
+                raise Refusal(statement.at, "LEAVE and CONTINUE are not translated outside a loop")
         self._blocks.pop()
 
     def _assign(self, target: Term, value: Value) -> None:
@@ -94,6 +98,9 @@ class DataStep:
         values.at = target.at
         if target.kind == "name":
             self._set(target.value, value)
+        elif target.kind == "members":
+            for name in variables.targets(target):
+                self._set(name, value)
         elif target.value in variables.arrays:
             left = values.one
             for name, is_meant in self._elements(target):
@@ -218,7 +225,8 @@ class DataStep:
         targets = [it.target for it in inside if isinstance(it, Assignment)]
         targets += [it.counter for it in inside if isinstance(it, Loop) and it.counter]
         written = {name for target in targets for name in self._variables.targets(target)}
-        if loop.counter and loop.counter.value not in written and len(numbers) == 3 and numbers[2]:
+        is_counted = len(numbers) == 3 and numbers[2] and not any(map(_breaks_off, inside))
+        if is_counted and loop.counter and loop.counter.value not in written:
             count, stop, step = numbers
             while (stop - count) * step >= 0:
                 values.spend(200)
@@ -227,7 +235,7 @@ class DataStep:
                 count += step
             self._set(loop.counter.value, values.constant(count))
             return
-        why = "a loop is translated only if it counts between constants"
+        why = "a loop is translated only if it counts between constants, to the end"
         if any(isinstance(it, Jump | Label) for it in inside):
             raise Refusal(loop.at, why)
         written |= {loop.counter.value} if loop.counter else set()
@@ -369,3 +377,7 @@ class DataStep:
 
 def _is_in(subscript: Constant, allowed: range) -> bool:
     return isinstance(subscript, float) and subscript % 1 == 0 and int(subscript) in allowed
+
+
+def _breaks_off(statement: Statement) -> bool:
+    return isinstance(statement, Declaration) and statement.kind == "leave"

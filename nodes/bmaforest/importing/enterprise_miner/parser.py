@@ -120,7 +120,7 @@ def _assignment(tokens: Tokens) -> Block:
 def _if(tokens: Tokens, at: int) -> Block:
     arms = []
     while True:
-        condition = expression(tokens)
+        condition = _condition(tokens)
         if not arms and tokens.accept(";"):
             return [Declaration("subset", at)]
         tokens.expect("THEN")
@@ -130,6 +130,22 @@ def _if(tokens: Tokens, at: int) -> Block:
         if _skip_comments(tokens).word != "IF" or tokens.following() == "=":
             return [Choice(at, arms, _statement(tokens))]
         tokens.take()
+
+
+def _condition(tokens: Tokens) -> Term:
+    start = tokens.at
+    try:
+        condition = expression(tokens)
+        if tokens.word not in ("THEN", ";"):
+            raise tokens.unexpected("THEN")
+    except Refusal as refusal:
+        tokens.move_to(start)
+        while tokens.word != "THEN":
+            if tokens.word == ";" or tokens.kind in ("end", "unclosed"):
+                raise
+            tokens.take()
+        return Term("unreadable", refusal.at, refusal.why)
+    return condition
 
 
 def _select(tokens: Tokens, at: int) -> Block:
@@ -186,8 +202,14 @@ def _jump(tokens: Tokens, at: int) -> Block:
 
 
 def _return(tokens: Tokens, at: int) -> Block:
+    """Also OUTPUT, since nothing after it can change the row that was written."""
     tokens.expect(";")
     return [Jump(at, END)]
+
+
+def _leave(tokens: Tokens, at: int) -> Block:
+    tokens.expect(";")
+    return [Declaration("leave", at)]
 
 
 def _delete(tokens: Tokens, at: int) -> Block:
@@ -216,11 +238,9 @@ def _call(tokens: Tokens, at: int) -> Block:
         source, target = routine.args[0], routine.args[routine.value == "DMNORMCP" and -1]
         if target.kind == "name":
             return [Assignment(target, Term("call", at, "DMNORM", (source,)))]
-    if any(argument.kind == "members" for argument in routine.args):
-        raise Refusal(at, f"CALL {routine.value:.40} on a whole array is not translated")
     value = Term("unreadable", at, f"CALL {routine.value:.40} is not translated")
     value = Term("number", at) if routine.value == "MISSING" else value
-    return [Assignment(it, value) for it in routine.args if it.kind in ("name", "call")]
+    return [Assignment(it, value) for it in routine.args if it.kind in ("name", "call", "members")]
 
 
 def _array(tokens: Tokens, at: int) -> Block:
@@ -327,5 +347,6 @@ _READERS = {
     **{"IF": _if, "SELECT": _select, "DO": _do, "GOTO": _jump, "GO": _jump, "RETURN": _return},
     **{"DELETE": _delete, "%DMNORMIP": _normalise, "%DMNORMCP": _normalise, "CALL": _call},
     **{"ARRAY": _array, "LENGTH": _lengths, "LABEL": _labels, "ATTRIB": _attributes},
+    **{"OUTPUT": _return, "LEAVE": _leave, "CONTINUE": _leave},
     **{"DROP": _drop, "RETAIN": _retain, "RENAME": _rename},
 }

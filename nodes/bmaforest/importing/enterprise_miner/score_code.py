@@ -16,7 +16,7 @@ from bmaforest.importing.enterprise_miner.outputs import FIXED_NAMES, find_outpu
 from bmaforest.importing.enterprise_miner.parser import parse
 from bmaforest.importing.enterprise_miner.scorecard import as_sum, card_rows, log_odds
 from bmaforest.importing.enterprise_miner.steps import Steps, settle
-from bmaforest.importing.enterprise_miner.syntax import Block, Refusal
+from bmaforest.importing.enterprise_miner.syntax import Assignment, Block, Refusal
 from bmaforest.importing.enterprise_miner.texts import Levels
 from bmaforest.importing.enterprise_miner.values import Value, Values
 from bmaforest.importing.enterprise_miner.variables import Variables
@@ -109,6 +109,12 @@ class _Translation:
         self._values, self._variables = Values(), Variables(block)
         self._step = DataStep(self._values, self._variables, cache(self._first_value))
         self._held = self._step.follow(block)
+        # Each scorecard starts its points at a constant.
+        self._cards = [
+            it.target.at
+            for it in block
+            if isinstance(it, Assignment) and (it.target.value, it.value.kind) == (POINTS, "number")
+        ]
 
     def model(self, target_name: str | None, event: str | None) -> ForeignCard | Formula:
         target, names = find_outputs(self._variables, self._spellings, target_name, event) or (
@@ -133,8 +139,7 @@ class _Translation:
                 f"EM_PREDICTION, {POINTS} nor a P_ variable. Add the model node's file, or give "
                 "the Score node's score.sas."
             )
-        levels = Levels(self._values, whole=False)
-        new = settle(self._values, results, levels)
+        new, levels = self._settle(results, whole=False)
         settled = [new[it] for it in results]
         steps = self._steps(settled, new)
         named = tuple(steps.name_of(it, step=True) for it in settled)
@@ -142,6 +147,26 @@ class _Translation:
             raise Refusal(self._variables.written[names[0]], "this prediction reads no column")
         notes += self._case_note(levels, steps.inputs)
         return Formula(tuple(steps.steps), named, steps.inputs, target, tuple(notes))
+
+    def _settle(self, roots: list[Value], whole: bool) -> tuple[dict[Value, Value], Levels]:
+        new = settle(self._values, roots, levels := Levels(self._values, whole))
+        if as_dots := [it for it, at in levels.dotted.items() if self._has_dots(it.data, at)]:
+            new = settle(self._values, roots, levels := Levels(self._values, whole, as_dots))
+        return new, levels
+
+    def _has_dots(self, name: str, at: int) -> bool:
+        """Whether the cells of a text that a model reads as missing are dots, and not blanks."""
+        shown = self._spellings.get(name, name)
+        if (cells := self._columns.get(name)) is None:
+            why = (
+                f"SAS tells '.' from a blank in {shown:.40}. Give --data, which shows which it has"
+            )
+            raise Refusal(at, why)
+        found = {"" if pd.isna(it) else str(it).strip() for it in cells.unique()}
+        if found >= {".", ""}:
+            why = f"SAS tells '.' from a blank in {shown:.40}, and a model reads both as missing"
+            raise Refusal(at, why)
+        return "" not in found
 
     def _final(self, name: str) -> Value:
         self._values.at = self._variables.written.get(name, 0)
@@ -151,8 +176,7 @@ class _Translation:
     def _card(
         self, total: Value, results: list[Value], target: Target | None
     ) -> ForeignCard | None:
-        values, levels = self._values, Levels(self._values, whole=True)
-        new = settle(values, [total, *results], levels)
+        values, (new, levels) = self._values, self._settle([total, *results], whole=True)
         self._steps([new[it] for it in (total, *results)], new)
         points = as_sum(values, new[total])
         odds = log_odds(values, new[results[0]]) if results else None
@@ -173,7 +197,7 @@ class _Translation:
             base_points=points.constant,
             intercept=odds and odds.constant,
             target=target,
-            notes=tuple(self._case_note(levels, steps.inputs)),
+            notes=(*self._case_note(levels, steps.inputs), *self._width_note(levels)),
             steps=tuple(steps.steps),
             inputs=steps.inputs,
         )
@@ -245,6 +269,11 @@ class _Translation:
 
     def _notes(self) -> list[str]:
         notes, variables = [], self._variables
+        if len(self._cards) > 1:
+            notes.append(
+                f"The code has {len(self._cards)} scorecards, and as in SAS the last counts "
+                f"({self._place(self._cards[-1])}). For another, give its own nodes' files."
+            )
         if variables.subsets:
             notes.append(
                 f"{self._place(variables.subsets[0])} leaves some rows out of SAS's scores. The "
@@ -256,6 +285,15 @@ class _Translation:
                 "imported. `bmaforest revise` gives the model a cut-off or a profit."
             )
         return notes
+
+    def _width_note(self, levels: Levels) -> list[str]:
+        if self._has_table or not levels.widths:
+            return []
+        names = [quoted(self._spellings.get(it.data, it.data)) for it in levels.widths]
+        return [
+            f"The code may hold only the beginnings of the levels of {listed(names, 5)}. If your "
+            "tables have longer ones, import with --data."
+        ]
 
     def _case_note(self, levels: Levels, inputs: Mapping[str, Type]) -> list[str]:
         names = [self._spellings.get(it.data, it.data) for it in levels.by_case]

@@ -82,9 +82,12 @@ class Array:
 
 @dataclass(frozen=True)
 class Declaration:
-    """value: a text's length, a label, a retained variable's first value, or a new name."""
+    """value: a text's length, a label, a retained variable's first value, or a new name.
 
-    kind: Literal["length", "label", "drop", "retain", "rename", "subset"]
+    "subset" marks a statement that drops rows, and "leave" one that breaks off a loop.
+    """
+
+    kind: Literal["length", "label", "drop", "retain", "rename", "subset", "leave"]
     at: int
     name: str = ""
     value: Any = None

@@ -4,7 +4,7 @@ A function of text is only noted. Once the switches on its result have merged, a
 but equality, they are turned into switches on the input itself.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import product
 from typing import Any
 
@@ -39,10 +39,13 @@ class Levels:
 
     With `whole`, a length or a format is taken to cut no input short, as a card's rows need.
     widths: the least of those, by input. by_case: inputs that the code compares in their own case.
+    A model reads a lone dot as missing, and SAS as a level. dotted: the inputs for which the code
+    names that level, with where. as_dots: those whose missing cells are taken to be dots.
     """
 
-    def __init__(self, values: Values, whole: bool) -> None:
-        self._values, self._whole = values, whole
+    def __init__(self, values: Values, whole: bool, as_dots: Collection[Value] = ()) -> None:
+        self._values, self._whole, self._as_dots = values, whole, as_dots
+        self.dotted: dict[Value, int] = {}
         self._spellings: dict[tuple[Value, str], set[str]] = {}
         self.widths: dict[Value, int] = {}
         self.by_case: dict[Value, None] = {}
@@ -91,12 +94,17 @@ class Levels:
                 start, width = start + skipped, min(width - skipped, most)
         if width < 1 or start > 32_767:
             return levels[""]
+        if "." in levels:
+            self.dotted.setdefault(text, values.at)
+        if_missing = (
+            levels.get(_after(changes, "."), other) if text in self._as_dots else levels[""]
+        )
         cases = tuple(it for it in changes if it[0] in ("upper", "lower", "left"))
         is_by_case = all(op == "left" for op, _ in cases)
         by_key: dict[str, Value] = {}
         spelt: dict[str, set[str]] = {}
         for level, outcome in levels.items():
-            if not text_key(level) or len(level) > width or _after(cases, level) != level:
+            if text_key(level) in ("", ".") or len(level) > width or _after(cases, level) != level:
                 continue
             spelt.setdefault(text_key(level), set()).add(level)
             for key in [text_key(level)] if is_by_case else _keys_in_any_case(level):
@@ -113,7 +121,7 @@ class Levels:
                 text = values.make("substring", [text], (start, width), text=True)
         cuts = sorted(by_key)
         pieces = [piece for key in cuts for piece in (by_key[key], other)]
-        return values.switch(text, cuts, [levels[""], other, *pieces])
+        return values.switch(text, cuts, [if_missing, other, *pieces])
 
     def _case_matters(self, level: str) -> Value:
         return self._values.unknown(

@@ -152,7 +152,7 @@ class Variables:
             for member in self.arrays[name][1] if name in self.arrays else [name]:
                 self.retained[member] = value or self.retained.get(member)
                 self._link(member, value and self._type(value))
-        else:
+        elif declaration.kind != "leave":
             self.declared.add(name)
             if declaration.kind == "drop":
                 self.dropped.add(name)
