@@ -1,6 +1,5 @@
 """Holding an imported model's scores against those from production, row by row."""
 
-import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -66,8 +65,7 @@ def _counterpart(model: Contents, scores: pd.DataFrame, column: str, theirs: Flo
     """The column of the same name; or else the points, or the event's probability."""
     predictions = columns.prediction_columns(model.schema.target)
     for name in (*predictions, columns.POINTS):
-        # SAS names the class 0.00 of BAD as in P_BAD0_00.
-        if name in scores and re.fullmatch(rf"{re.escape(name_key(name))}(_0+)?", name_key(column)):
+        if name in scores and name_key(name) == name_key(column):
             return name
     is_probability = bool(((theirs >= 0) & (theirs <= 1)).all())
     return columns.POINTS if model.card and not is_probability else predictions[-1]

@@ -195,6 +195,13 @@ def test_the_table_says_whether_missing_text_is_the_level_dot():
             predicted(code, table, t=[None])
 
 
+def test_a_column_that_is_only_tested_for_missing_has_the_tables_type():
+    files = [("score.sas", "EM_PREDICTION = missing(a) + missing(b);")]
+    table = Table(pd.DataFrame({"a": [1.5], "b": ["x"]}))
+    assert read_score_code(files, target="y").inputs == {"a": "number", "b": "number"}
+    assert read_score_code(files, target="y", table=table).inputs == {"a": "number", "b": "text"}
+
+
 def test_a_line_is_counted_within_its_own_file():
     files = [("a.sas", "z = x;\r\n\r\n"), ("b.sas", "\r\nEM_PREDICTION = lag(z);")]
     with pytest.raises(InputError, match=r"^b\.sas, line 2: "):

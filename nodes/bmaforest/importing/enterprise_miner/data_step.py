@@ -138,8 +138,8 @@ class DataStep:
         values, entering, waiting = self._values, self._rows, self._jumps
         ends: list[tuple[Value, Mapping[str, Value]]] = []
         left, leaving = entering, []
-        for test, body in [*choice.arms, (None, choice.otherwise)]:
-            condition = values.one if test is None else self._condition(test)
+        for test, body in [*choice.arms, (Term("number", choice.at, 1.0), choice.otherwise)]:
+            condition = self._condition(test)
             rows = values.join("and", (left, condition))
             if rows is not values.zero:
                 assigned = self._branch(body, condition, rows)
@@ -337,7 +337,7 @@ class DataStep:
             return found
         if name == "DIM" and len(term.args) == 1 and str(term.args[0].value) in arrays:
             return values.constant(len(arrays[term.args[0].value][0][0]))
-        args = []
+        args: list[Value] = []
         for argument in term.args:
             if argument.kind == "members" and argument.value in arrays:
                 values.spend(len(arrays[argument.value][1]))

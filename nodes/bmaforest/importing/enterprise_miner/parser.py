@@ -118,7 +118,7 @@ def _assignment(tokens: Tokens) -> Block:
 
 
 def _if(tokens: Tokens, at: int) -> Block:
-    arms = []
+    arms: list[tuple[Term, Block]] = []
     while True:
         condition = _condition(tokens)
         if not arms and tokens.accept(";"):

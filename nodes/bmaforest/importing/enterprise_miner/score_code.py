@@ -195,7 +195,7 @@ class _Translation:
         return ForeignCard(
             tuple(characteristics),
             base_points=points.constant,
-            intercept=odds and odds.constant,
+            intercept=odds.constant if odds else None,
             target=target,
             notes=(*self._case_note(levels, steps.inputs), *self._width_note(levels)),
             steps=tuple(steps.steps),
@@ -225,7 +225,8 @@ class _Translation:
         kinds = {key: cells.dtype for key, cells in self._columns.items()}
         dates = {key for key, kind in kinds.items() if pd.api.types.is_datetime64_any_dtype(kind)}
         numbers = {key for key, kind in kinds.items() if pd.api.types.is_numeric_dtype(kind)}
-        return Steps(roots, names, self._spellings, dates | (self._variables.dates - numbers))
+        dates |= self._variables.dates - numbers
+        return Steps(roots, names, self._spellings, dates, kinds.keys() - numbers - dates)
 
     def _first_value(self, name: str) -> Value:
         """A column's cell, or else missing. The code does not say which variables are columns."""

@@ -48,13 +48,13 @@ def log_odds(values: Values, probability: Value) -> Sum | None:
     """If the probability is the logistic function of one sum of tables, with or without a prior."""
     if probability.table is not None:
         table = values.tabulate(_logit, probability)
-        return table and as_sum(values, table)
+        return as_sum(values, table) if table else None
     parts = reached([probability])
     sums = {it for it in parts if it.op == "switch" and it.table is not None}
     for part in parts:
         if part.op == "+" and all(it in sums or it.op == "constant" for it in part.args):
             sums.add(part)
-    above, tops, waiting = {probability}, set(), [probability]
+    above, tops, waiting = {probability}, set[Value](), [probability]
     while waiting:
         for part in set(waiting.pop().args) - above:
             (tops if part in sums else above).add(part)
@@ -100,7 +100,7 @@ def card_rows(
     # Numbered below 0, since a table of 0 and 1 may simplify to its subject.
     pairs: dict[tuple[float, float], float] = {}
     numbered = values.tabulate(
-        lambda *pair: pairs.setdefault(pair, -1 - len(pairs)),  # type: ignore[arg-type]
+        lambda *pair: pairs.setdefault(pair, -1 - len(pairs)),
         points.tables.get(subject, values.zero),
         odds.tables.get(subject, values.zero) if odds else values.zero,
     )

@@ -57,8 +57,8 @@ def remade(values: Values, value: Value, args: Sequence[Value]) -> Value:
 class Steps:
     """Expressions for settled values. Raises the `Refusal` of any unknown that they need.
 
-    inputs: the type of each column that is read. A column whose cells are only tested for being
-        missing may hold anything, and is read as text.
+    inputs: the type of each column that is read. One that is only tested for being missing
+        shows no type, and holds numbers unless it is among `texts`.
     """
 
     def __init__(
@@ -67,13 +67,14 @@ class Steps:
         names: Mapping[Value, str],
         spellings: Mapping[str, str],
         dates: Collection[str],
+        texts: Collection[str],
     ) -> None:
         needed = reached(roots)
         if refusals := [it.data for it in needed if it.op == "unknown"]:
             raise min(refusals, key=lambda refusal: refusal.at)
         self._names, self._spellings = names, spellings
         self._uses = Counter(part for value in needed for part in _parts(value))
-        read = {
+        read = set(roots) | {
             part
             for value in needed
             for part in (value.outcomes if value.op == "switch" and not value.data else value.args)
@@ -81,7 +82,7 @@ class Steps:
         self.inputs: dict[str, Type] = {}
         self._cells: dict[Value, Expression] = {}
         for value in (it for it in needed if it.op == "input"):
-            is_text = value.is_text or not (value in read or value in roots)
+            is_text = value.is_text or (value.data in texts and value not in read)
             kind: Type = "text" if is_text else "date" if value.data in dates else "number"
             name = spellings.get(value.data, value.data)
             self.inputs[name], self._cells[value] = kind, column(name, kind)
@@ -159,11 +160,8 @@ class Steps:
         if op == "substring":
             return call(op, *args, *value.data)
         if op == "months":
-            cells = self._cells.get(value.subject)
-            is_date = cells is not None and cells.type == "date"
-            return call(
-                op, cells if cells and is_date else call("as_date", args[0] - _DAYS_TO_1970)
-            )
+            days = self._cells.get(value.subject, args[0])
+            return call(op, days if days.type == "date" else call("as_date", days - _DAYS_TO_1970))
         return args[0] + args[1] if op == "+" else call(op, *args)
 
     def _switch(self, switch: Value) -> Expression:

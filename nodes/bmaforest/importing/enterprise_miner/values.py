@@ -190,7 +190,7 @@ class Values:
 
     def among(self, value: Value, members: Iterable[Constant]) -> Value:
         listed = {it.rstrip(" ") if isinstance(it, str) else it for it in members}
-        cuts = sorted(it for it in listed if it not in (None, ""))  # type: ignore[type-var]
+        cuts = sorted(it for it in listed if it not in (None, ""))
         if_missing = self.one if len(cuts) < len(listed) else self.zero
         return self.switch(value, cuts, [if_missing, *[self.zero, self.one] * len(cuts), self.zero])
 
