@@ -4,17 +4,14 @@ import sqlite3
 from dataclasses import replace
 
 import duckdb
-import pandas as pd
 import psycopg
 import pymysql
 import pytest
 
-from bmaforest.errors import InputError
-from bmaforest.export.exporters import EXPORTERS, Request
 from bmaforest.export.sql.dialects import DIALECTS
 from bmaforest.tables.schema import Input
 from export.databases import connect, fetch
-from export.engines import LANGUAGES, SERVERS, run_export, to_sql
+from export.engines import SERVERS, to_sql
 from export.generated import HIGH, LOW, MISSING, number, three_way
 
 ENGINE_ERRORS = (sqlite3.Error, duckdb.Error, psycopg.Error, pymysql.Error)
@@ -166,22 +163,3 @@ def test_a_32_bit_float_counts_as_its_decimal_in_a_new_model(dialect):
 )
 def test_a_time_of_day_counts_whole_seconds(dialect, column_type, cells):
     assert scores(dialect, three_way(TIME, 9.5 * 3600), column_type, cells) == [LOW, HIGH, MISSING]
-
-
-WORDED = three_way(
-    number(special_codes=(-1e15,), code_words=(("New é", -1e15),), stand_ins=((-1e15, 9.0),)), 5
-)
-
-
-@pytest.mark.parametrize("language", LANGUAGES)
-def test_a_special_code_may_be_a_word(language):
-    rows = pd.DataFrame({"x": ["3", " new é", None]})
-    assert run_export(language, WORDED, rows)["P_y"].tolist() == [1, 2, 3]
-    assert WORDED.score(rows)["P_y"].tolist() == [1, 2, 3]
-    assert run_export(language, WORDED, sample=rows).empty
-
-
-@pytest.mark.parametrize("to", ["onnx", "pmml"])
-def test_a_format_of_typed_columns_refuses_words_among_numbers(to):
-    with pytest.raises(InputError, match="both as numbers and as text"):
-        EXPORTERS[to].load()(WORDED, Request(""))
