@@ -99,11 +99,12 @@ def test_vif_and_contribution_agree_with_scikit_learn(screened):
 
 @pytest.mark.parametrize("task", TASKS)
 def test_every_task_is_screened_without_a_model_or_test_rows(task):
-    frame = table(task).assign(flag=np.arange(600) % 25 > 0, empty=np.nan)
+    frame = table(task).assign(flag=np.arange(600) % 25 > 0)
+    frame[2024] = np.nan
     settings = make_settings(
         {"target": "y", "test_share": 0, "columns": {"age": {"special_codes": [18]}}}
     )
     found = {one.name: one for one in screen(read_intake(frame, settings), settings)}
     assert found["income"].information_value > found["noise"].information_value > 0
-    assert (found["empty"].information_value, found["empty"].why) == (0, "empty")
+    assert (found["2024"].information_value, found["2024"].why) == (0, "empty")
     assert np.isnan(found["income"].psi)

@@ -141,7 +141,9 @@ def _left_out(intake: Intake, settings: Settings, figures: _Figures) -> Iterator
             yield _Binned(replace(unknown, why=column.reason), np.empty(0))
     if not (columns := [one for one in columns if name_key(one.name) not in protected]):
         return
-    cells = intake.table.with_frame(intake.frame[[column.name for column in columns]])
+    names = Names(intake.frame.columns)
+    positions = [names.require(column.name, "the screening") for column in columns]
+    cells = intake.table.with_frame(intake.frame.iloc[:, positions])
     table = type_table(cells, settings.reading, settings.columns)
     is_nominal = [kind.storage == "text" or kind.fault is not None for kind in table.kinds]
     own, later = table.values[~intake.is_test], table.values[intake.is_test]

@@ -50,7 +50,7 @@ def _ranges(both: Floats, own: int) -> Integers:
     """(columns, rows), cut by the first `own` rows."""
     ordered = np.sort(both[:, : own : 1 + own // _ROWS_FOR_CUTS], axis=1)
     known = np.count_nonzero(~np.isnan(ordered), axis=1, keepdims=True)
-    bins, last = np.ones(both.shape, dtype=np.uint8), np.nan
+    bins, last = np.ones(both.shape, dtype=np.uint8), np.full(known.shape, np.nan)
     for tenth in range(1, _RANGES):
         edge = np.take_along_axis(ordered, np.maximum(known * tenth // _RANGES - 1, 0), axis=1)
         is_heavy = np.count_nonzero(ordered == edge, axis=1, keepdims=True) > known / _RANGES

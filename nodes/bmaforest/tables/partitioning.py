@@ -201,10 +201,10 @@ def _labelled_rows(typed: TypedColumns, settings: Settings) -> Sample:
     times = None if (at := declared.only("time")) is None else read_times(table, at, kept)
     time = None if times is None else times.values
     group, group_notes = link_rows(table, declared.having("id"), list(typed.guessed_ids))
-    inputs = (
-        table.values[np.ix_(kept, typed.candidates)] if may_count and weight.max() > 1 else None
+    is_counts = may_count and group is None and weight.max() > 1
+    is_counts = is_counts and are_counts(
+        table.values[kept][:, typed.candidates], y[kept], weight[kept]
     )
-    is_counts = inputs is not None and group is None and are_counts(inputs, y[kept], weight[kept])
     repeats = copies = None
     if settings.copies == "once" and not is_counts:
         repeats = find_repeats(typed, y, kept, group, time)

@@ -161,15 +161,15 @@ def _beside_training(
     group: Integers = np.arange(len(both))
     if settings.copies == "once" and not data.is_in_lots:
         group = find_copies(np.vstack([data.x, test.x]), np.append(data.y, test.y))
-    if (repeated := np.count_nonzero(group[is_test] < len(data))) > len(test) / 2:
+    if (known := np.count_nonzero(group[is_test] < len(data))) > len(test) / 2:
         raise InputError(
-            f"{repeated:,} of its {counted(len(test), 'row')} are training rows, so a test on "
+            f"{known:,} of its {counted(len(test), 'row')} are training rows, so a test on "
             "them would flatter the model. Give other rows, or remove --test."
         )
     _, original, sizes = np.unique(group[is_test], return_inverse=True, return_counts=True)
     # A guessed ID may be a row number, which starts again in every file.
     for name in data.schema.declared_ids:
-        codes = pd.factorize(both[name])[0]
+        codes = pd.factorize(both.iloc[:, Names(both.columns).require(name, "--id")])[0]
         codes[codes < 0] = codes.max() + 1 + np.arange(np.count_nonzero(codes < 0))
         group = join_groups(group, codes)
     warnings = overlap_warnings(group, ~is_test, is_test)

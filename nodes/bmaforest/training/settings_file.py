@@ -34,7 +34,9 @@ def settings_text(columns: Sequence[Column], settings: Settings) -> str:
         if (declared := given.get(name_key(column.name))) is not None:
             values = declared.model_dump(exclude_defaults=True)
         # A role of input would vouch for the column, and so hide a leak of a target chosen later.
-        guessed_input = column.role == "input" and settings.target is None and not values
+        # It would also let a derived column in whose source is protected later.
+        may_change = (settings.target is None and not values) or column.name in settings.derived
+        guessed_input = column.role == "input" and may_change
         if column.role != "target" and not (guessed_input and column.name not in settings.keep):
             values["role"] = column.role
         if column.role in ("input", "target"):

@@ -170,7 +170,8 @@ def _with_lineage(
     uses += [(name, "protected") for name in settings.protected]
     others = {names.names[names.require(name, use)]: use for name, use in uses if name is not None}
     target, time = (
-        None if at is None else names.names[at] for at in map(declared.only, ("target", "time"))
+        None if at is None else names.names[at]
+        for at in (declared.only("target"), declared.only("time"))
     )
     roles, reserved = dict(declared.roles), dict(declared.reserved)
     for name, bar in barred_inputs(derived, target, others, time).items():

@@ -65,7 +65,7 @@ def survey(typed: TypedColumns, sample: Sample | None, unusable: Mapping[str, st
     is_wanted = sample is not None and sample.rows.schema.target.event_is == "wanted"
     maker = InputMaker(table, rows, cases, is_wanted=is_wanted)
     missing = np.isnan(table.values).mean(axis=0).tolist()
-    columns, inputs, faults = [], {}, []
+    columns, inputs, faults = [], {}, list[str]()
     for position, name in enumerate(table.names.names):
         role = declared.roles.get(position)
         level = declared.of(position).level or maker.guess_level(position)
