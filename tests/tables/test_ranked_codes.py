@@ -29,7 +29,7 @@ def test_no_value_scores_better_than_the_best_code_or_worse_than_the_worst(book,
     model = trained(book, preset=preset, trees=8, columns=columns).model
     scores = np.array(
         [
-            model.score(book[:100].assign(months=months))["EM_EVENTPROBABILITY"]
+            model.score(book[:100].assign(months=months), accept=["months"])["EM_EVENTPROBABILITY"]
             for months in (-7, -8, -1e6, 0, 0.5, 1, 4, 8, 12, 13, 1e6)
         ]
     )
