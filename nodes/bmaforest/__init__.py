@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from bmaforest.runs.revision import revise
     from bmaforest.runs.run import Run
     from bmaforest.runs.training import train
+    from bmaforest.runs.validation import validate
     from bmaforest.scoring.model import Model, load
     from bmaforest.tables.reading import read_table
 
@@ -34,6 +35,7 @@ __all__ = [
     "read_table",
     "revise",
     "train",
+    "validate",
 ]
 
 # Imported on first use, so that `--help` and scoring do not wait for scikit-learn.
@@ -49,6 +51,7 @@ _HOMES = {
     "read_table": "bmaforest.tables.reading",
     "revise": "bmaforest.runs.revision",
     "train": "bmaforest.runs.training",
+    "validate": "bmaforest.runs.validation",
 }
 
 

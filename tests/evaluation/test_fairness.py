@@ -107,7 +107,7 @@ def test_a_tiny_group_is_never_the_reference_and_its_interval_holds_its_ratio(pa
     ("changes", "message"),
     [
         ({"sex": "F"}, "'sex' is constant, so it has no groups"),
-        ({"sex": [f"tribe {n % 40}" for n in range(3000)]}, "may have up to 32"),
+        ({"sex": [f"tribe {n % 40}" for n in range(3000)]}, "may have 32 groups"),
         ({"y": np.arange(3000) % 3}, "needs a target of two classes"),
     ],
 )

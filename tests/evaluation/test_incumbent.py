@@ -84,7 +84,11 @@ def test_a_better_incumbent_of_a_quantity_is_warned_of():
 
 @pytest.mark.parametrize(
     ("task", "old", "message"),
-    [("binary", 1, "scores that vary"), ("binary", "A", "not a number"), ("multiclass", 1, "two")],
+    [
+        ("binary", 1, "scores that vary"),
+        ("binary", "Anything", "neither numbers"),
+        ("multiclass", 1, "two"),
+    ],
 )
 def test_a_column_that_is_no_score_is_refused(task, old, message):
     with pytest.raises(InputError, match=message):

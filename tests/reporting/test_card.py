@@ -16,6 +16,7 @@ from bmaforest.reporting.artefacts import write_run_artefacts
 from bmaforest.reporting.card_files import card_files
 from bmaforest.reporting.findings.card import printed_card
 from bmaforest.reporting.page import write_report
+from bmaforest.reporting.pages.formats import amount
 from browser import VIEWS, layout_faults
 from evaluated import evaluated
 from made_up import table, trained
@@ -64,7 +65,7 @@ def test_the_report_opens_with_the_card_and_has_nothing_of_trees(tmp_path):
     for one in run.model.card.characteristics:
         assert f"information value {one.information_value:.3f}" in opening
         for row in one.attributes if len(one.inputs) == 1 else ():
-            assert f"{row.label} {row.points} {row.rows:,.0f}".replace("-", "−") in opening
+            assert f"{row.label} {amount(row.points)} {row.rows:,.0f}" in opening
     assert f"01 {MARKUP} debt: missing 07 =Debts are high debt: any other value" in words
     assert not re.search(
         r"\b(tree|weighting|refit)", words[: words.index("Save the settings")], re.I
@@ -100,8 +101,13 @@ def test_cutoffs_in_points_pass_the_rows_with_that_many_or_more():
 def test_a_pair_is_a_two_way_table():
     model = replace(card_run().model, schema=cards.SCHEMA, card=cards.CARD)
     model = replace(model, reasons=replace(model.reasons, inputs=(), reference_points=(0,) * 5))
-    grid = printed_card(model, held_out(card_run())).characteristics[-1].grid
-    assert grid.headings == ["Clerk", "Nurse, Sales, (rare levels), or missing"]
+    # Such rows get their points from their probabilities, and need not fit this card.
+    rows = replace(held_out(card_run()), kind="out-of-bag")
+    grid = printed_card(model, rows).characteristics[-1].grid
+    assert grid.headings == [
+        "Clerk",
+        "Nurse, Sales, or (rare levels), or missing, or any other level",
+    ]
     assert [(label, [cell.points for cell in cells]) for label, cells in grid.lines] == [
         *(("≤ 30", [101, 111]), ("> 30, or missing", [109, 103]))
     ]
@@ -129,7 +135,8 @@ def test_the_workbook_has_numbers_as_numbers_and_text_as_text():
     files = card_files(evaluated(run))
     book = openpyxl.load_workbook(io.BytesIO(files["scorecard.xlsx"]))
     assert book.sheetnames == [
-        *("Scorecard", "Characteristics", "Pair 1", "Score bands", "Cut-offs", "Reasons", "About")
+        *("Scorecard", "Characteristics", "Pair 1", "Score bands", "Cut-offs", "Reasons", "About"),
+        "For import",
     ]
     assert [row[:3] for row in book["Scorecard"].values][1:] == [
         (one.name, row.label, row.points)

@@ -7,6 +7,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 from sklearn.tree import DecisionTreeRegressor
 
+import bmaforest
 from bmaforest import InputError
 from bmaforest.evaluation.effects import split_importances
 from bmaforest.evaluation.segments import split_into_segments
@@ -14,8 +15,6 @@ from bmaforest.model.forest import Forest
 from bmaforest.reporting.findings.checks import run_checks
 from bmaforest.reporting.findings.recipe import recipe as recipe_of
 from bmaforest.reporting.findings.verdicts import challenger_verdict, first_verdicts
-from bmaforest.reporting.page import check
-from bmaforest.settings import make_settings
 from bmaforest.settings.tables import ReadingSettings
 from bmaforest.tables.table import Table
 from evaluated import evaluated
@@ -214,7 +213,7 @@ def test_any_column_splits_into_segments(cells, expected):
 )
 def test_faulty_settings_are_refused_before_training(report, message):
     with pytest.raises(InputError, match=message):
-        check(paper_run("regression").intake, make_settings({"report": report}))
+        bmaforest.train(table("regression"), "y", settings={"report": report})
 
 
 def test_importance_of_one_tree_is_the_root_of_scikit_learns():

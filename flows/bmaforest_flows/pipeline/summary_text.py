@@ -85,9 +85,54 @@ def tell_results(summary: dict[str, Any]) -> str:
         "\n".join(map(_wrapped, recommendation(summary))),
         "\n".join(map(_wrapped, opening(summary))),
         aligned(*results_table(summary)),
+        aligned(*grades_table(summary)) if "grades" in summary else "",
         tell_remarks(summary),
     ]
     return "\n\n".join(filter(None, blocks))
+
+
+def validation_table(summary: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
+    figures = summary["validation"]
+    shown = [key for key in MEASURES if key in figures]
+    header = [f"On {figures['rows']:,} rows", *(MEASURES[key][0] for key in shown)]
+    name = summary["score"]["name"] if "score" in summary else "The model"
+    return header, [[name, *(figure(key, figures[key]) for key in shown)]]
+
+
+def grades_table(summary: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
+    forms = {"rows": ",.0f", "events": ",.0f", "predicted": ".2%", "observed": ".2%"}
+    forms["jeffreys_p"] = ".3f"
+    rows = [
+        [one["grade"], *("n/a" if one[k] is None else format(one[k], f) for k, f in forms.items())]
+        for one in summary["grades"]
+    ]
+    return ["Grade", "Rows", "Events", "Predicted", "Observed", "Jeffreys p"], rows
+
+
+def verdict_lines(summary: dict[str, Any]) -> list[Remark]:
+    """A validation's opening verdict."""
+    lines = []
+    for name, one in summary["verdict"].items():
+        status = "not judged" if one["status"] == "unknown" else one["status"]
+        text = f"{name.capitalize()}: {status}. {one['words']}"
+        lines.append(Remark(text, status in ("warning", "breach")))
+    return lines
+
+
+def tell_validation(summary: dict[str, Any]) -> str:
+    blocks = [
+        _wrapped(f"Validating {summary['target']}{_event(summary)} on {summary['source']}."),
+        "\n".join(_wrapped(line.text) for line in verdict_lines(summary)),
+        aligned(*validation_table(summary)),
+        aligned(*grades_table(summary)) if "grades" in summary else "",
+        tell_remarks(summary),
+    ]
+    return "\n\n".join(filter(None, blocks))
+
+
+def _event(summary: dict[str, Any]) -> str:
+    event = ", ".join(summary[key] for key in ("event", "event_is") if key in summary)
+    return event and f" (event: {event})"
 
 
 def tell_remarks(summary: dict[str, Any]) -> str:
@@ -105,7 +150,7 @@ def remarks(summary: dict[str, Any]) -> list[Remark]:
     if incumbent := summary.get("incumbent"):
         results.append(_incumbent(incumbent))
     if decisions := summary.get("decisions"):
-        results += _decisions(decisions)
+        results += _decisions(decisions, summary.get("actions", []))
     results += [_fairness(*column) for column in summary.get("fairness", {}).items()]
     if resumed := summary.get("resumed_tasks"):
         results.append(f"Resumed: {resumed} tasks were kept from an unfinished run.")
@@ -156,8 +201,6 @@ def tell_tables(summary: dict[str, Any]) -> str:
 
 
 def opening(summary: dict[str, Any]) -> tuple[str, str]:
-    event = ", ".join(summary[key] for key in ("event", "event_is") if key in summary)
-    event = event and f" (event: {event})"
     used = {name for tree in summary["trees"] for name in tree["split_variables"]}
     base = f", base {summary['base']:.6g}" if "base" in summary else ""
     form = (
@@ -167,7 +210,7 @@ def opening(summary: dict[str, Any]) -> tuple[str, str]:
     if rows := summary["figures"].get("card_rows"):
         form = f"A card of {rows:.0f} rows."
     return (
-        f"Predicting {summary['target']}{event} from {summary['source']}, "
+        f"Predicting {summary['target']}{_event(summary)} from {summary['source']}, "
         f"{summary['rows']:,} rows.",
         f"{form} Inputs used: {len(used):,} of {len(summary['inputs']):,}.",
     )
@@ -184,10 +227,13 @@ def _incumbent(found: dict[str, Any]) -> str:
     )
 
 
-def _decisions(found: dict[str, Any]) -> list[str]:
+def _decisions(found: dict[str, Any], actions: list[dict[str, Any]]) -> list[str]:
     from bmaforest.reporting.pages.formats import number
 
     lines = [f"Decisions: {found['flagged_share']:.1%} of the {found['rows']} rows are flagged."]
+    if actions:
+        shares = [f"{one['action']} {one['share']:.1%}" for one in actions]
+        lines = [f"Actions on the {found['rows']} rows: {', '.join(shares)}."]
     if found["policies"]:
         ours, everyone, no_one = (number(policy["realised"]) for policy in found["policies"])
         low, high = (number(found["policies"][0][end]) for end in ("low", "high"))

@@ -18,10 +18,12 @@ from bmaforest.arrays import Flags, Floats, Integers
 from bmaforest.diagram.wiring import worker_count
 from bmaforest.evaluation.folds import folds_of
 from bmaforest.evaluation.held_out import HeldOut
+from bmaforest.model.score_spread import log_odds_of
 from bmaforest.seeds import derived_seed, stream
 from bmaforest.statistics.metrics import log_loss, measure
 from bmaforest.statistics.priors import with_prior
 from bmaforest.tables.dataset import Dataset
+from bmaforest.training.calibration import to_mean
 from bmaforest.training.record import TrainingRun
 
 FOREST = "random forest"
@@ -85,6 +87,8 @@ def train_challengers(run: TrainingRun, judged: HeldOut) -> Challengers:
         name: with_prior(_fit_and_predict(model, data, *matrices), factors)
         for name, (model, matrices) in entrants.items()
     }
+    if settings.calibration.mean_probability is not None:
+        predictions = {name: _with_same_mean(one, judged) for name, one in predictions.items()}
     return Challengers(
         predictions,
         {name: measure(judged.data.y, p, judged.weight) for name, p in predictions.items()},
@@ -93,6 +97,14 @@ def train_challengers(run: TrainingRun, judged: HeldOut) -> Challengers:
         len(features),
         len(varying),
     )
+
+
+def _with_same_mean(predicted: Floats, judged: HeldOut) -> Floats:
+    """As the model's own, which was calibrated to another rate than the table's."""
+    wanted = float(np.average(judged.predicted[:, -1], weights=judged.weight))
+    probability = predicted[:, -1].clip(1e-6, 1 - 1e-6)
+    moved = to_mean(log_odds_of(probability), judged.weight, wanted)(probability)
+    return np.column_stack([1 - moved, moved])
 
 
 class _Matrices(NamedTuple):

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import expit
 
-from bmaforest.arrays import Floats
+from bmaforest.arrays import Floats, Integers
 from bmaforest.evaluation.held_out import HeldOut
 from bmaforest.evaluation.points import total_points
 from bmaforest.evaluation.profit import Decided
@@ -82,6 +83,10 @@ def cutoff_results(
     outcome, weight, score = judged.outcome, judged.weight, judged.predicted[:, -1]
     cases = judged.data.weighing.cases
     earnings = decided.realised if decided else None
+    if card is not None:
+        # An imported card's probability need not follow exactly from its points.
+        totals = total_points(card, judged)
+        score = expit(card.scaling.log_odds(totals))
     risk = -score if target.event_is == "wanted" else score
 
     def line(cutoff: float) -> CutoffLine:
@@ -92,12 +97,14 @@ def cutoff_results(
         return CutoffLine(rates, float(cases @ ~flagged), float(cases @ flagged), points)
 
     marked = decided.cutoff if decided else profit.break_even or 0.5
+    # Rules that accept whatever they leave have a cut-off at which no score parts.
+    marked = None if marked in (0, 1) else marked
     if card is None:
         tabled = {rates.cutoff for rates in cutoff_table(outcome, score, weight, profit)}
         spread = np.quantile(score, np.linspace(0, 1, _CURVE_POINTS // 3))
         curve = np.union1d(np.linspace(0, score.max(), _CURVE_POINTS), spread)
     else:
-        tabled, curve = _between_totals(card.scaling, judged, marked)
+        tabled, curve = _between_totals(card.scaling, totals, weight, marked)
     lines = [line(cutoff) for cutoff in sorted(tabled.union(filter(None, [marked])), reverse=True)]
     return CutoffResults(
         lines,
@@ -110,12 +117,11 @@ def cutoff_results(
 
 
 def _between_totals(
-    scaling: Scaling, judged: HeldOut, marked: float | None
+    scaling: Scaling, points: Integers, weight: Floats, marked: float | None
 ) -> tuple[set[float], Floats]:
     """A card's cut-offs for the table and the curve: probabilities midway between whole scores."""
-    points = total_points(scaling, judged.predicted)
     depths = 1 - np.array(_DEPTHS) if scaling.favours_event else _DEPTHS
-    tabled = np.quantile(points, depths, weights=judged.weight, method="inverted_cdf") + 1
+    tabled = np.quantile(points, depths, weights=weight, method="inverted_cdf") + 1
     if marked is not None:
         tabled = tabled[tabled != scaling.passing_points(marked)]
     curve = np.unique(np.linspace(points.min(), points.max() + 1, _CURVE_POINTS).round())

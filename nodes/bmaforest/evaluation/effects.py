@@ -15,6 +15,8 @@ from bmaforest.model.tree import LEAF
 from bmaforest.seeds import stream
 from bmaforest.statistics import metrics
 from bmaforest.tables.dataset import Dataset
+from bmaforest.tables.encoder import Encoder
+from bmaforest.tables.names import Names
 from bmaforest.tables.schema import RARE_LEVELS, Input, Schema
 from bmaforest.training.record import TrainingRun
 
@@ -23,6 +25,7 @@ MAX_DEPENDENCES = 15
 # The tails get points of their own, since a tree's strongest split often lies in one.
 _GRID = np.array([0.005, 0.01, *np.linspace(0.025, 0.975, 20), 0.99, 0.995])
 _MAX_LEVELS = 10
+_MOST_SHUFFLED_ROWS = 5000
 # A move against a constraint that is smaller than this share of the prediction is rounding.
 _ROUNDING = 1e-9
 # Rows times trees for one input's shuffle: a large forest is probed on fewer rows.
@@ -95,11 +98,13 @@ def input_effects(model: Contents, judged: HeldOut, seed: int, run: TrainingRun 
     forest, schema = model.forest, model.schema
     data, weight = (run.intake.data, run.scoring.weight) if run else (judged.data, judged.weight)
     random = stream(seed, "effects")
+    if schema.derived.formula:
+        return _of_formula(model, judged, random)
     ranked = split_importances(forest, schema)
     if not ranked:
         return Effects((), (), 0, 0)
     budget = _WALKS // len(forest.trees)
-    held = random.permutation(len(judged.data))[: np.clip(budget, 500, 5000)]
+    held = random.permutation(len(judged.data))[: np.clip(budget, 500, _MOST_SHUFFLED_ROWS)]
     probe = _Probe(forest, judged.data, held, judged.weight)
     ranked[:MAX_SHUFFLED] = [
         replace(one, loss_rise=probe.loss_rise(one.source, random)) for one in ranked[:MAX_SHUFFLED]
@@ -110,6 +115,26 @@ def input_effects(model: Contents, judged: HeldOut, seed: int, run: TrainingRun 
     effects = Effects(tuple(ranked), (), len(held), len(seen), checked)
     leading = [] if model.card else effects.by_shuffle[:MAX_DEPENDENCES]
     return replace(effects, dependences=tuple(probe.dependence(one.source) for one in leading))
+
+
+def _of_formula(model: Contents, judged: HeldOut, random: np.random.Generator) -> Effects:
+    """A formula reads the cells themselves, so those are shuffled. It has no splits to count."""
+    rows = random.permutation(len(judged.data))[:_MOST_SHUFFLED_ROWS]
+    table, y, weight = judged.table.take(rows), judged.data.y[rows], judged.weight[rows]
+    encoder, names = Encoder(model.schema, model.inputs_used), Names(table.frame.columns)
+    error, found = metrics.squared_error(y, judged.predicted[rows], weight), []
+    for source in model.inputs_used.tolist():
+        name, rise = model.schema.inputs[source].name, np.nan
+        if error and len(found) < MAX_SHUFFLED and (at := names.find(name)) is not None:
+            frame = table.frame.copy(deep=False)
+            frame.isetitem(at, frame.iloc[random.permutation(len(frame)), at].array)
+            predicted = model.forest.predict(encoder(table.with_frame(frame)).x)
+            # A formula may give no score for some of the shuffled rows.
+            predicted = np.where(np.isnan(predicted), judged.predicted[rows], predicted)
+            rise = metrics.squared_error(y, predicted, weight) / error - 1
+        found.append(Importance(source, name, 0, 0, np.nan, rise))
+    ranked = Effects(tuple(found), (), len(rows), 0)
+    return replace(ranked, importances=tuple(ranked.by_shuffle))
 
 
 def split_importances(forest: Forest, schema: Schema) -> list[Importance]:

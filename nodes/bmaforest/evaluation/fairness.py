@@ -4,16 +4,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bmaforest.arrays import Flags, Floats, Integers
+from bmaforest.arrays import Floats, Integers
 from bmaforest.diagram.scoring import corrected
 from bmaforest.evaluation.held_out import HeldOut
-from bmaforest.evaluation.profit import Decided
+from bmaforest.evaluation.profit import NO_RULE, Decided
 from bmaforest.evaluation.proxies import proxy_strengths
 from bmaforest.model.contents import Contents
 from bmaforest.model.protected import ProtectedColumn
 from bmaforest.statistics import metrics
 from bmaforest.statistics.group_rates import (
     FEWEST_SHOWN_ROWS,
+    PASSED,
     GroupRates,
     favourable_decision,
     group_rates,
@@ -86,11 +87,12 @@ def _fairness(
 ) -> Fairness:
     schema = model.schema
     (group, names), score = _groups(protected, schema, judged.table), judged.predicted[:, -1]
-    flagged = np.zeros(len(group), dtype=np.bool_) if decided is None else decided.flagged
-    favourable = favourable_decision(schema.target.event_is, has_rule=decided is not None)
-    weights = judged.data.weighing.rescaled(judged.weight / judged.data.weight)
+    sides = np.full(len(group), PASSED) if decided is None else decided.sides
+    event_is = judged.data.schema.target.event_is
+    favourable = favourable_decision(event_is, has_rule=decided is not None)
+    weights = judged.population
 
-    def rates(decisions: Flags) -> list[GroupRates]:
+    def rates(decisions: Integers) -> list[GroupRates]:
         sums = group_sums(len(names), group, decisions, judged.outcome, score, weights)
         return group_rates(names, sums, favourable)
 
@@ -107,11 +109,12 @@ def _fairness(
         if run is not None and judged.kind == "test":
             if source not in refits:
                 refits[source] = _predictions_without(run, source, judged)
-            lowest = lowest_ratio(rates(_riskiest(refits[source][:, -1], judged.weight, flagged)))
+            again = sides if decided is None else _again(decided, refits[source], judged.weight)
+            lowest = lowest_ratio(rates(again))
             without = _refit(judged, refits[source], lowest.impact_ratio if lowest else np.nan)
         name = schema.inputs[source].name
         proxies.append(Proxy(name, known_names[strongest], roc_index, without))
-    return Fairness(protected.column.name, rates(flagged), proxies, favourable is not None)
+    return Fairness(protected.column.name, rates(sides), proxies, favourable is not None)
 
 
 def _groups(
@@ -136,12 +139,12 @@ def _predictions_without(run: TrainingRun, source: int, judged: HeldOut) -> Floa
     return corrected(forest, data, settings).predict(judged.data.x)
 
 
-def _riskiest(score: Floats, weight: Floats, flagged: Flags) -> Flags:
-    """As much weight as `flagged` holds, from the highest score down."""
-    order = np.argsort(-score, kind="stable")
-    chosen = np.empty(len(score), dtype=np.bool_)
-    chosen[order] = np.cumsum(weight[order]) - weight[order] / 2 < weight @ flagged
-    return chosen
+def _again(decided: Decided, predicted: Floats, weight: Floats) -> Integers:
+    """The rules' rows keep their sides. Of the rest as many are flagged, from the highest down."""
+    rest, sides = np.flatnonzero(decided.rule == NO_RULE), decided.sides.copy()
+    order = rest[np.argsort(-predicted[rest, -1], kind="stable")]
+    sides[order] = np.cumsum(weight[order]) - weight[order] / 2 < weight[rest] @ sides[rest]
+    return sides
 
 
 def _refit(judged: HeldOut, predicted: Floats, lowest: float) -> Refit:

@@ -11,6 +11,7 @@ from bmaforest.seeds import stream
 from bmaforest.statistics.bootstrap import Resampled, bootstrap
 from bmaforest.statistics.calibration import Band, calibration_bands, compare
 from bmaforest.statistics.priors import with_prior
+from bmaforest.statistics.weights import Weights
 from bmaforest.tables.dataset import Dataset
 from bmaforest.tables.table import Table
 from bmaforest.training.record import TrainingRun
@@ -48,6 +49,11 @@ class HeldOut:
     def units(self) -> Integers:
         """Equal for rows that are not independent, such as those that share an ID."""
         return np.arange(len(self.data)) if self.data.group is None else self.data.group
+
+    @property
+    def population(self) -> Weights:
+        """`weight`, as a test or an interval must read it."""
+        return self.data.weighing.rescaled(self.weight / self.data.weight)
 
     def mean_outcome(self, rows: Flags) -> Band:
         """With the interval of the mean itself. That of `calibration` is the errors'."""

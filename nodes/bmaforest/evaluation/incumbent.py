@@ -1,6 +1,6 @@
 """The model against the score that is in use today, on the held-out rows that have both."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +8,7 @@ from scipy.stats import spearmanr
 
 from bmaforest.arrays import Floats
 from bmaforest.evaluation.held_out import HeldOut
-from bmaforest.evaluation.measures import OF_RANKING, measures
+from bmaforest.evaluation.measures import OF_RANKING, Measure
 from bmaforest.model.incumbent import Incumbent
 from bmaforest.statistics.bootstrap import Estimate
 from bmaforest.statistics.metrics import measure
@@ -61,12 +61,12 @@ class AgainstIncumbent:
 
 
 def against_incumbent(
-    incumbent: Incumbent | None, rows: HeldOut, seed: int
+    incumbent: Incumbent | None, rows: HeldOut, shown: Sequence[Measure], seed: int
 ) -> AgainstIncumbent | None:
     """None if there is no incumbent, or if it scores none of these rows."""
     if incumbent is None:
         return None
-    theirs = as_predictions(incumbent, incumbent.read(rows.table, rows.data.schema))
+    theirs = _as_predictions(incumbent, incumbent.read(rows.table, rows.data.schema))
     known = np.isfinite(theirs[:, 0])
     if not known.any():
         return None
@@ -75,7 +75,7 @@ def against_incumbent(
     found = both.bootstrap({"ours": ours, "theirs": theirs}, seed)
     metrics = measure(data.y, theirs, weight)
     paired = {}
-    for one in measures(data.schema.target):
+    for one in shown:
         if one.key in OF_RANKING or not is_points:
             new, old = found["ours"][one.key], found["theirs"][one.key]
             ends = one.least, one.most
@@ -86,7 +86,8 @@ def against_incumbent(
     rates, sign = APPROVAL_RATES if data.schema.target.classes else (), 1
     if data.schema.target.event_is == "wanted":
         rates, sign = SELECTION_RATES, -1
-    gaps = np.full(len(data), np.nan) if is_points else np.abs(new_score - old_score)
+    have_one_scale = not all(key in OF_RANKING for key in paired)
+    gaps = np.abs(new_score - old_score) if have_one_scale else np.full(len(data), np.nan)
     both_vary = np.ptp(new_score) > 0 and np.ptp(old_score) > 0
     return AgainstIncumbent(
         incumbent,
@@ -112,7 +113,7 @@ def swap_set(y: Floats, ours: Floats, theirs: Floats, weight: Floats, rate: floa
     return SwapSet(rate, float(swapped_in.sum() / weight.sum()), *event_rates)
 
 
-def as_predictions(incumbent: Incumbent, score: Floats) -> Floats:
+def _as_predictions(incumbent: Incumbent, score: Floats) -> Floats:
     """Shaped as `Forest.predict`'s. Points are spread between 0 and 1, in their order."""
     if incumbent.kind == "quantity":
         return score[:, np.newaxis]

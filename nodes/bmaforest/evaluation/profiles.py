@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bmaforest.arrays import Floats, Integers
-from bmaforest.evaluation.effects import Dependence, Effects
+from bmaforest.evaluation.effects import MAX_DEPENDENCES, Dependence, Effects
 from bmaforest.evaluation.held_out import HeldOut
 from bmaforest.model.bin_words import bin_words
 from bmaforest.model.card import Bin, Characteristic, Range, Slots
@@ -44,41 +44,59 @@ class Profile:
 
 @dataclass(frozen=True)
 class InputProfiles:
-    """left_out: the names of inputs that the model uses, and that have no profile."""
+    """left_out: the names of inputs that the model uses, and that have no profile.
+    rows: the kind of rows that the means are of. has_held_out: the judged rows stand beside them.
+    """
 
     profiles: list[Profile]
     left_out: list[str]
+    rows: str
+    has_held_out: bool
 
 
 def input_profiles(
     model: Contents, judged: HeldOut, effects: Effects, run: TrainingRun | None
 ) -> InputProfiles:
-    if model.card is not None:
-        characteristics = model.card.characteristics
-        return InputProfiles([_of_characteristic(one, judged) for one in characteristics], [])
-    profiles = [_of_input(one, judged, run) for one in effects.dependences]
+    if (card := model.card) is not None:
+        has_rates = any(row.events for one in card.characteristics for row in one.attributes)
+        has_dots = has_rates and (run is None or judged.kind == "test")
+        profiles = [
+            _of_characteristic(one, judged, has_rates, has_dots) for one in card.characteristics
+        ]
+        return InputProfiles(profiles, [], "training" if has_rates else judged.kind, has_dots)
+    curves = {one.source: one for one in effects.dependences}
+    leading = list(curves) or [one.source for one in effects.by_shuffle[:MAX_DEPENDENCES]]
+    profiles = [_of_input(source, curves.get(source), judged, run) for source in leading]
     drawn = {profile.name for profile in profiles}
     left_out = [one.name for one in effects.by_shuffle if one.name not in drawn]
-    return InputProfiles(profiles, left_out)
+    return InputProfiles(
+        profiles, left_out, "training" if run else judged.kind, judged.kind == "test"
+    )
 
 
-def _of_characteristic(characteristic: Characteristic, judged: HeldOut) -> Profile:
-    schema = judged.data.schema
+def _of_characteristic(
+    characteristic: Characteristic, judged: HeldOut, has_rates: bool, has_dots: bool
+) -> Profile:
+    schema, outcomes = judged.data.schema, []
     held = characteristic.attribute_of(schema, judged.data.x)
-    outcomes = [
-        Outcomes(row.label, row.rows, row.event_rate, _held_out(judged, held, position))
-        for position, row in enumerate(characteristic.attributes)
-        if row.event_rate is not None
-    ]
+    for position, row in enumerate(characteristic.attributes):
+        if has_rates and row.event_rate is not None:
+            dot = _held_out(judged, held, position) if has_dots else None
+            outcomes.append(Outcomes(row.label, row.rows, row.event_rate, dot))
+        elif not has_rates and (held == position).any():
+            own = judged.mean_outcome(held == position)
+            outcomes.append(Outcomes(row.label, own.rows, own.observed, None))
     columns = [schema.inputs[source] for source in characteristic.inputs]
     label = columns[0].label if len(columns) == 1 else ""
     return Profile(" with ".join(column.name for column in columns), label, outcomes)
 
 
-def _of_input(dependence: Dependence, judged: HeldOut, run: TrainingRun | None) -> Profile:
+def _of_input(
+    source: int, dependence: Dependence | None, judged: HeldOut, run: TrainingRun | None
+) -> Profile:
     data, weight = (run.intake.data, run.scoring.weight) if run else (judged.data, judged.weight)
-    column, weight = dependence.column, weight[: len(data)]
-    slots = Slots(dependence.source, column, _cuts(column, data.x[:, dependence.source]))
+    column, weight = data.schema.inputs[source], weight[: len(data)]
+    slots = Slots(source, column, _cuts(column, data.x[:, source]))
     in_training = slots.of_rows(data.schema, data.x)
     sizes = np.bincount(in_training, data.weight, len(slots)).astype(np.float64)
     labels, by_slot = _bins(slots, sizes)
@@ -87,8 +105,11 @@ def _of_input(dependence: Dependence, judged: HeldOut, run: TrainingRun | None) 
         np.bincount(by_slot[in_training], part, len(labels))
         for part in (data.weighing.cases, weight, weight * _outcome(data))
     )
+    is_test = judged.kind == "test"
     outcomes = [
-        Outcomes(label, rows[at], sums[at] / totals[at], _held_out(judged, held, at))
+        Outcomes(
+            label, rows[at], sums[at] / totals[at], _held_out(judged, held, at) if is_test else None
+        )
         for at, label in enumerate(labels)
         if totals[at]
     ]
@@ -101,9 +122,8 @@ def _outcome(data: Dataset) -> Floats:
 
 
 def _held_out(judged: HeldOut, bins: Integers, position: int) -> Band | None:
-    """None where the judged rows are the training rows again."""
     rows = bins == position
-    if judged.kind != "test" or np.count_nonzero(rows) < FEWEST_HELD_OUT:
+    if np.count_nonzero(rows) < FEWEST_HELD_OUT:
         return None
     return judged.mean_outcome(rows)
 

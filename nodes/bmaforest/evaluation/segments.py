@@ -10,7 +10,6 @@ import pandas as pd
 from bmaforest.arrays import Floats, Integers
 from bmaforest.evaluation.held_out import HeldOut
 from bmaforest.model.protected import ProtectedColumn
-from bmaforest.settings import Settings
 from bmaforest.settings.tables import ReadingSettings
 from bmaforest.statistics.bootstrap import statistics
 from bmaforest.statistics.calibration import Band
@@ -35,13 +34,13 @@ def segment_column(frame: pd.DataFrame, name: str) -> pd.DataFrame:
 
 
 def segment_results(
-    judged: HeldOut, settings: Settings, protected: Sequence[ProtectedColumn]
+    judged: HeldOut, by: str | None, reading: ReadingSettings, protected: Sequence[ProtectedColumn]
 ) -> list[Segment]:
-    if settings.report.segment is None:
+    if by is None:
         return []
     table, data = judged.table, judged.data
-    column = segment_column(table.frame, settings.report.segment)
-    names, members = split_into_segments(table.with_frame(column), settings.reading)
+    column = segment_column(table.frame, by)
+    names, members = split_into_segments(table.with_frame(column), reading)
     is_protected = column.columns[0] in (one.column.name for one in protected)
     fewest = FEWEST_SHOWN_ROWS if is_protected else 0
     segments = []

@@ -15,6 +15,7 @@ from bmaforest.model.fingerprint import fingerprint_of
 from bmaforest.model.forest import Forest
 from bmaforest.model.grades import Grades
 from bmaforest.model.incumbent import Incumbent
+from bmaforest.model.learned_rows import LearnedRows
 from bmaforest.model.posterior import Posterior
 from bmaforest.model.protected import ProtectedColumn
 from bmaforest.model.reason_table import ReasonTable, input_names_as_reasons
@@ -56,6 +57,7 @@ class Contents:
     rules: tuple[Rule, ...] = ()
     training_scores: ScoreSpread | None = None
     revisions: tuple[Revision, ...] = ()
+    learned_rows: LearnedRows | None = None
 
     @cached_property
     def inputs_used(self) -> Integers:

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from bmaforest.arrays import Floats
-from bmaforest.tables.schema import Schema
+from bmaforest.tables.cells.values import cell_text, distinct
+from bmaforest.tables.schema import Schema, level_key
 from bmaforest.tables.table import Table
 
 Kind = Literal["probability", "points", "quantity"]
@@ -18,12 +19,14 @@ class Incumbent:
     """is_reversed: higher values mean fewer events, as a credit score's do.
 
     special_codes: numbers that stand for no score.
+    grades: of a column of text, in order. A row's points are its grade's place among them.
     """
 
     name: str
     kind: Kind
     is_reversed: bool = False
     special_codes: tuple[float, ...] = ()
+    grades: tuple[str, ...] = ()
 
     def read(self, frame: Table | pd.DataFrame, schema: Schema) -> Floats:
         return self.turned(self.as_written(frame, schema))
@@ -33,6 +36,11 @@ class Incumbent:
         table = Table.of(frame)
         if (cells := table.column(self.name)) is None:
             return np.full(len(frame), np.nan)
+        if self.grades:
+            places = {level_key(grade): float(at) for at, grade in enumerate(self.grades, 1)}
+            codes, levels = distinct(cells)
+            found = [places.get(level_key(cell_text(level) or ""), np.nan) for level in levels]
+            return np.array([*found, np.nan])[codes]
         values = table.numbers(cells, schema.decimal)
         is_score = np.isfinite(values) & ~np.isin(values, self.special_codes)
         return np.where(is_score, values, np.nan)

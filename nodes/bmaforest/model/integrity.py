@@ -50,6 +50,8 @@ def check_contents(contents: Contents) -> None:
         require(
             len(one.groups) == ranges + 1 and _finite(one.cuts), "its protected groups are wrong"
         )
+    if contents.learned_rows is not None:
+        require(contents.learned_rows.fits(schema), "its record of training rows is wrong")
     if contents.baseline is not None:
         contents.baseline.check(schema)
     if contents.posterior is not None:

@@ -14,10 +14,12 @@ from bmaforest.phrases import counted
 from bmaforest.reporting.findings.card import printed_card
 from bmaforest.reporting.findings.stored_rule import sides_of, stored_rule
 from bmaforest.reporting.pages.frame import render
+from bmaforest.reporting.review_sections import verdict
 from bmaforest.reporting.sections import SECTIONS, first_screen
 from bmaforest.settings import Settings
-from bmaforest.tables.intake import Intake
 from bmaforest.tables.names import quoted
+from bmaforest.tables.schema import Target
+from bmaforest.tables.table import Table
 
 
 @dataclass(frozen=True)
@@ -27,11 +29,10 @@ class _Part:
     body: Markup
 
 
-def check(intake: Intake, settings: Settings) -> None:
+def check(table: Table, target: Target, settings: Settings) -> None:
     """Refuse now the report's settings that would fail after training."""
-    target = intake.data.schema.target
     if settings.report.segment is not None:
-        segment_column(intake.frame, settings.report.segment)
+        segment_column(table.frame, settings.report.segment)
     if settings.report.profit.break_even is not None and not target.classes:
         raise InputError(
             f"The target {quoted(target.name)} is a quantity, so it has no cut-off to price. "
@@ -60,14 +61,20 @@ def report_page(evaluation: Evaluation, opening: Markup | None = None) -> str:
         if (values := one.values(evaluation))
     ]
     first, given = first_screen(evaluation), evaluation.settings.report
-    kind = "Scorecard" if shared["card"] else "Model report"
+    kind, review = "Scorecard" if shared["card"] else "Model report", evaluation.review
+    card = shared["card"] and body("card", first)
+    if review is not None:
+        kind = "Validation"
+        if card:
+            parts.insert(1, _Part("card", "The card", card))
     return render(
         "bmaforest.reporting",
         "report.html",
         title=given.title or f"{kind}: {evaluation.target.name}",
         subtitle=_subtitle(evaluation),
         opening=opening,
-        card=shared["card"] and body("card", first),
+        card=None if review else card,
+        verdict=review and body("verdict", verdict(review, evaluation)),
         first_screen=body("summary", first),
         parts=parts,
     )
@@ -82,7 +89,8 @@ def _shared_values(evaluation: Evaluation) -> dict[str, Any]:
         "kind": rows.kind,
         "row_count": len(rows.data),
         "measures": evaluation.measures,
-        "prior": evaluation.settings.prior,
+        "ranks_only": evaluation.ranks_only,
+        "prior": evaluation.settings.prior if rows.odds_factor != 1 else None,
         "card": printed_card(model, rows),
         "rule": stored_rule(evaluation),
         "sides": sides_of(evaluation.target),
@@ -104,5 +112,9 @@ def _subtitle(evaluation: Evaluation) -> list[str]:
     if (card := model.card) is not None:
         characteristics = counted(len(card.characteristics), "characteristic")
         size = f"{characteristics}, {counted(card.row_count, 'attribute')}"
-    facts = [evaluation.rows.source, predicts, f"preset {model.origin.preset}", size]
-    return [*facts, f"seed {evaluation.settings.seed}", *([f"owner {owner}"] if owner else [])]
+    elif model.schema.derived.formula:
+        size = f"a formula of {counted(inputs, 'input')}"
+    facts = [f"preset {model.origin.preset}", size, f"seed {evaluation.settings.seed}"]
+    if (review := evaluation.review) is not None:
+        facts = [f"score {review.score.name}" if review.score else size]
+    return [evaluation.rows.source, predicts, *facts, *([f"owner {owner}"] if owner else [])]

@@ -6,6 +6,8 @@ from typing import Any
 
 from bmaforest.evaluation.evaluation import Evaluation
 from bmaforest.evaluation.measures import deciding_measures
+from bmaforest.evaluation.review import Review
+from bmaforest.reporting import review_sections as of_review
 from bmaforest.reporting import sample_sections as of_sample
 from bmaforest.reporting import training_sections as of_training
 from bmaforest.reporting.drawing import effect_plots, plots
@@ -13,6 +15,7 @@ from bmaforest.reporting.findings import verdicts
 from bmaforest.reporting.findings.checks import run_checks
 from bmaforest.reporting.findings.owner_words import owner_words
 from bmaforest.reporting.findings.reasons import reason_listing
+from bmaforest.reporting.findings.review_verdicts import score_words
 from bmaforest.statistics.calibration import failing
 from bmaforest.training.record import TrainingRun
 
@@ -35,9 +38,10 @@ def first_screen(evaluation: Evaluation) -> dict[str, Any]:
     comparison = evaluation.comparison
     return {
         "saved": comparison.saved,
-        "chart": plots.headline_chart(comparison, evaluation.measures[0]),
+        "chart": evaluation.training and plots.headline_chart(comparison, evaluation.measures[0]),
         "verdicts": verdicts.first_verdicts(evaluation),
         "checks": run_checks(evaluation),
+        "has_verdict": evaluation.review is not None,
     }
 
 
@@ -46,10 +50,16 @@ def _purpose(evaluation: Evaluation) -> Values:
     return {"owner": given.owner, "words": words} if (words := owner_words(given)) else None
 
 
+def _edits(evaluation: Evaluation) -> Values:
+    edits = evaluation.card_edits
+    return {"edits": edits, "is_training": evaluation.training is not None} if edits else None
+
+
 def _comparison(evaluation: Evaluation) -> Values:
     run, comparison = evaluation.training, evaluation.comparison
     unweighted = run.fit.unweighted if run else None
     return {
+        "heading": "Comparison" if run else "Discrimination",
         "comparison": comparison,
         "challengers": evaluation.challengers,
         "deciding": deciding_measures(evaluation.target),
@@ -62,10 +72,28 @@ def _comparison(evaluation: Evaluation) -> Values:
 
 
 def _incumbent(evaluation: Evaluation) -> Values:
-    return evaluation.incumbent and {"found": evaluation.incumbent}
+    found = evaluation.incumbent
+    return found and {"found": found, "reading": score_words(found.incumbent)}
+
+
+def _master_scale(evaluation: Evaluation) -> Values:
+    if (found := evaluation.grades) is None or (scale := evaluation.model.grades) is None:
+        return None
+    return {
+        "found": found,
+        "bounds": () if evaluation.ranks_only else scale.up_to,
+        "moves": evaluation.moves,
+        "pictures": plots.grade_charts(found),
+    }
+
+
+def _revisions(evaluation: Evaluation) -> Values:
+    return {"revisions": found} if (found := evaluation.model.revisions) else None
 
 
 def _calibration(evaluation: Evaluation) -> Values:
+    if evaluation.ranks_only:
+        return None
     bands, rows = evaluation.bands, evaluation.rows
     return {
         "bands": bands,
@@ -77,9 +105,15 @@ def _calibration(evaluation: Evaluation) -> Values:
     }
 
 
+def _rules(evaluation: Evaluation) -> Values:
+    conditions = {rule.name: rule.when for rule in evaluation.model.rules}
+    return (found := evaluation.actions) and {"found": found, "conditions": conditions}
+
+
 def _decisions(evaluation: Evaluation) -> Values:
     return (found := evaluation.cutoffs) and {
         "found": found,
+        "has_rules": bool(evaluation.model.rules),
         "profit": evaluation.settings.report.profit,
         "pictures": plots.cutoff_charts(found, evaluation.target),
     }
@@ -98,16 +132,20 @@ def _fairness(evaluation: Evaluation) -> Values:
 
 
 def _inputs(evaluation: Evaluation) -> Values:
+    if evaluation.is_bare_score:
+        return None
     effects, found, target = evaluation.effects, evaluation.profiles, evaluation.target
     pictures = [effect_plots.shuffle_chart(effects)] if effects.importances else []
-    if pictures and evaluation.model.card is None:
+    has_splits = bool(effects.dependences)
+    if has_splits:
         pictures.append(effect_plots.split_chart(effects))
     return {
         "effects": effects,
         "most_charted": effect_plots.MAX_BARS,
         "pictures": pictures,
         "profiles": [(one, effect_plots.profile_charts(one, target)) for one in found.profiles],
-        "left_out": found.left_out,
+        "found": found,
+        "has_splits": has_splits,
         "probed": "training" if evaluation.training else evaluation.rows.kind,
     }
 
@@ -120,7 +158,8 @@ def _reasons(evaluation: Evaluation) -> Values:
 def _sign_off(evaluation: Evaluation) -> Values:
     if not (signatories := evaluation.settings.report.sign_off):
         return None
-    return {"signatories": signatories, "fingerprint": evaluation.model.fingerprint}
+    model = evaluation.review.model if evaluation.review else evaluation.model
+    return {"signatories": signatories, "fingerprint": model and model.fingerprint}
 
 
 def _trained(values: Callable[[TrainingRun, Evaluation], Values]) -> Callable[[Evaluation], Values]:
@@ -128,14 +167,26 @@ def _trained(values: Callable[[TrainingRun, Evaluation], Values]) -> Callable[[E
     return lambda evaluation: evaluation.training and values(evaluation.training, evaluation)
 
 
+def _reviewed(values: Callable[[Review, Evaluation], Values]) -> Callable[[Evaluation], Values]:
+    """A section that only a validation has."""
+    return lambda evaluation: evaluation.review and values(evaluation.review, evaluation)
+
+
 SECTIONS = (
     Section("purpose", "Purpose and limits", _purpose),
+    Section("edits", "Edits by hand", _edits),
     Section("data", "Data and diagram", _trained(of_sample.data)),
     Section("screening", "Screening", _trained(of_sample.screening)),
+    Section("subject", "Model and data", _reviewed(of_review.subject)),
+    Section("revisions", "Revisions", _revisions),
     Section("comparison", "Comparison", _comparison),
     Section("incumbent", "Against the incumbent", _incumbent),
     Section("rejects", "Reject inference", _trained(of_training.rejects)),
     Section("calibration", "Calibration", _calibration),
+    Section("master_scale", "Grades", _master_scale),
+    Section("stability", "Stability", _reviewed(of_review.stability)),
+    Section("periods", "Periods", _reviewed(of_review.periods)),
+    Section("rules", "Rules and actions", _rules),
     Section("decisions", "Decisions", _decisions),
     Section("segments", "Segments", _segments),
     Section("fairness", "Fair lending", _fairness),

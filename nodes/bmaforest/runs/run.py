@@ -16,6 +16,7 @@ from bmaforest.diagram.weights.weighing import OwnWeighting, reweighting, weigh_
 from bmaforest.errors import InputError
 from bmaforest.evaluation.evaluation import Evaluation, evaluate_training
 from bmaforest.evaluation.preset_comparison import PresetComparison
+from bmaforest.evaluation.review import Review
 from bmaforest.reporting.methods import method_files
 from bmaforest.reporting.notebook import run_view
 from bmaforest.reporting.page import write_report
@@ -49,7 +50,18 @@ class Run:
 
     @property
     def model(self) -> Model:
-        return self.evaluation.model
+        if (review := self.evaluation.review) is None:
+            return self.evaluation.model
+        if review.model is None:
+            raise InputError("This run judged a column of scores, and has no model.")
+        return review.model
+
+    @property
+    def review(self) -> Review:
+        """The record of what was validated, and on which table."""
+        if self.evaluation.review is None:
+            raise InputError("This run trained its model. Use bmaforest.validate.")
+        return self.evaluation.review
 
     @property
     def training(self) -> TrainingRun:
@@ -128,4 +140,6 @@ class Run:
 
     def __repr__(self) -> str:
         rows = self.evaluation.rows
-        return f"<bmaforest run of {self.model!r}, judged on {len(rows.data):,} {rows.kind} rows>"
+        review = self.evaluation.review
+        subject = f"the score {review.score.name}" if review and review.score else repr(self.model)
+        return f"<bmaforest run of {subject}, judged on {len(rows.data):,} {rows.kind} rows>"

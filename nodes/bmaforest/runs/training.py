@@ -1,7 +1,7 @@
 """Training in two halves: read and refuse, which is quick, and then fit."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from bmaforest.database_urls import is_url
@@ -12,12 +12,14 @@ from bmaforest.presets.method import Method
 from bmaforest.presets.paper.method import with_own_boxes
 from bmaforest.reporting import page
 from bmaforest.runs.arguments import SettingsLike, TableLike, given_settings, read_given, warn_of
+from bmaforest.runs.incumbent_model import with_incumbent_scores
 from bmaforest.runs.run import Run
 from bmaforest.settings import Settings, make_settings
 from bmaforest.settings.presets import PresetName, WeightingName
 from bmaforest.tables.intake import Intake
 from bmaforest.tables.table import Table
 from bmaforest.training import pipeline
+from bmaforest.training.incumbent import names_model
 from bmaforest.training.intake import read_intake
 from bmaforest.training.record import TrainingRun
 
@@ -74,10 +76,22 @@ def prepare(
         raise InputError("Name the column to predict: --target COL, or the setting target.")
     source, place, read = read_given(table, settings.reading, name)
     query = None if place is None or is_url(table) else settings.reading.query
-    intake = read_intake(read, settings, query)
+    if settings.incumbent is not None and names_model(settings.incumbent, read):
+        intake = read_intake(read, settings.model_copy(update={"incumbent": None}), query)
+        intake = _with_incumbent_model(intake, settings.incumbent)
+    else:
+        intake = read_intake(read, settings, query)
     check(intake, settings)
-    page.check(intake, settings)
+    page.check(intake.table, intake.data.schema.target, settings)
     return Prepared(source, place, read, intake, settings)
+
+
+def _with_incumbent_model(intake: Intake, place: str) -> Intake:
+    compared = intake.is_test if intake.test is not None else None
+    table, warnings = with_incumbent_scores(
+        place, intake.table, intake.data.schema.target, compared
+    )
+    return replace(intake, table=table, warnings=(*intake.warnings, *warnings))
 
 
 def fit(prepared: Prepared, runner: Runner, method: Method[Any] | None = None) -> TrainingRun:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bmaforest.arrays import Flags, Floats
+from bmaforest.arrays import Flags, Floats, Integers
 from bmaforest.diagram.fit import Fit
 from bmaforest.errors import InputError, did_you_mean
 from bmaforest.expressions import needed_steps
@@ -86,12 +86,7 @@ def with_cutoff(
     if wanted.pass_points is not None:
         assert model.card is not None
         totals = model.card.points_of(model.schema, data.x).sum(axis=1)
-        if not totals.min() < wanted.pass_points <= totals.max():
-            raise InputError(
-                f"decisions.pass_points is {wanted.pass_points}, but the rows score from "
-                f"{totals.min()} to {totals.max()} points. Give a score that some reach and some "
-                "do not."
-            )
+        check_pass_points(wanted.pass_points, totals)
         return replace(decisions, cutoff=model.card.scaling.cutoff(wanted.pass_points))
     if wanted.flagged_share is None:
         return decisions
@@ -105,6 +100,14 @@ def with_cutoff(
     return replace(
         decisions, cutoff=share_cutoff(scores[known], weight[known], wanted.flagged_share)
     )
+
+
+def check_pass_points(pass_points: int, totals: Floats | Integers) -> None:
+    if not totals.min() < pass_points <= totals.max():
+        raise InputError(
+            f"decisions.pass_points is {pass_points}, but the rows score from {totals.min():g} to "
+            f"{totals.max():g} points. Give a score that some reach and some do not."
+        )
 
 
 def share_cutoff(scores: Floats, weight: Floats, share: float) -> float:

@@ -14,6 +14,7 @@ from bmaforest.errors import InputError
 from bmaforest.model.contents import Origin
 from bmaforest.model.decisions import Decisions
 from bmaforest.model.forest import Forest
+from bmaforest.model.learned_rows import remember_rows
 from bmaforest.presets.method import Method
 from bmaforest.presets.registry import method_of
 from bmaforest.scoring.model import Model
@@ -163,6 +164,9 @@ def _whole_model(
     if (planned := _planned_decisions(intake, settings)) is not None:
         decisions = with_cutoff(planned, model, fit, intake.data, settings)
         model = replace(model, decisions=decisions, amount_forest=amounts)
+    positions = learned_rows(intake.data, settings)
+    learned = intake.data if positions is None else intake.data.take(positions)
+    model = replace(model, learned_rows=remember_rows(learned, model.inputs_used))
     model = replace(model, protected=protected_columns(intake, settings))
     return without_unused_levels(with_incumbent(model, intake, settings), intake.data)
 

@@ -1,11 +1,11 @@
 """The groups of each protected column."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from itertools import pairwise
 
 import numpy as np
-import pandas as pd
 
 from bmaforest.errors import InputError
 from bmaforest.model.protected import UNKNOWN_GROUP, ProtectedColumn
@@ -13,10 +13,10 @@ from bmaforest.settings import Settings
 from bmaforest.settings.tables import ColumnSettings
 from bmaforest.tables.cells.typed_table import type_table
 from bmaforest.tables.intake import Intake
-from bmaforest.tables.names import Names, quoted
-from bmaforest.tables.roles.declared import column_settings
+from bmaforest.tables.names import Names, name_key, quoted
 from bmaforest.tables.roles.inputs import InputMaker
-from bmaforest.tables.schema import number_text
+from bmaforest.tables.schema import Target, number_text
+from bmaforest.tables.table import Table
 
 MAX_GROUPS = 32
 # Numbers with more different values than this are quantities, such as an age, and not codes.
@@ -28,29 +28,40 @@ _EPOCH = date(1970, 1, 1)
 
 def protected_columns(intake: Intake, settings: Settings) -> tuple[ProtectedColumn, ...]:
     target = intake.data.schema.target
-    if settings.protected and target.task != "binary":
-        raise InputError(
-            f"--protected compares decisions, which needs a target of two classes, and "
-            f"{quoted(target.name)} has {len(target.classes) or 'none'}."
-        )
+    groups = groups_of(settings.protected, intake.table, target, settings)
     if settings.protected and settings.decisions.is_given and target.event_is is None:
         raise InputError(
             f"Is {quoted(target.name)} = {quoted(target.classes[-1])} unwanted, like a default, or "
             "wanted, like a response? --protected compares who gets the favourable decision, so "
             "give --event-is unwanted or --event-is wanted."
         )
-    names = Names(intake.frame.columns)
-    positions = dict.fromkeys(names.require(name, "--protected") for name in settings.protected)
-    given = column_settings(names, settings) if positions else {}
+    return groups
+
+
+def groups_of(
+    columns: Sequence[str], table: Table, target: Target, settings: Settings
+) -> tuple[ProtectedColumn, ...]:
+    if columns and target.task != "binary":
+        raise InputError(
+            f"--protected compares decisions, which needs a target of two classes, and "
+            f"{quoted(target.name)} has {len(target.classes) or 'none'}."
+        )
+    names = Names(table.frame.columns)
+    given = {name_key(name): own for name, own in settings.columns.items()}
     return tuple(
-        _grouped(intake.frame.iloc[:, [at]], given.get(at, ColumnSettings()), settings)
-        for at in positions
+        _grouped(
+            table.with_frame(table.frame.iloc[:, [at]]),
+            given.get(name_key(names.names[at]), ColumnSettings()),
+            settings,
+        )
+        for at in dict.fromkeys(names.require(name, "--protected") for name in columns)
     )
 
 
-def _grouped(cells: pd.DataFrame, given: ColumnSettings, settings: Settings) -> ProtectedColumn:
-    table, name = type_table(cells, settings.reading, settings.columns), quoted(cells.columns[0])
+def _grouped(cells: Table, given: ColumnSettings, settings: Settings) -> ProtectedColumn:
+    table = type_table(cells, settings.reading, settings.columns)
     maker = InputMaker(table, np.ones(len(cells), dtype=np.bool_), np.ones(len(cells)))
+    name = quoted(cells.frame.columns[0])
     if table.kinds[0].fault or maker.why_useless(0):
         fault = f"The protected column {name} is {maker.why_useless(0)}, so it has no groups."
         raise InputError(table.kinds[0].fault or fault)

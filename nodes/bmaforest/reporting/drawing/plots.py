@@ -10,6 +10,7 @@ from bmaforest.evaluation.challengers import Challengers
 from bmaforest.evaluation.comparison import Comparison
 from bmaforest.evaluation.cutoffs import FEWEST_ROWS, CutoffLine, CutoffResults
 from bmaforest.evaluation.fairness import Fairness
+from bmaforest.evaluation.grades import GradeResults
 from bmaforest.evaluation.held_out import HeldOut
 from bmaforest.evaluation.measures import Measure
 from bmaforest.evaluation.points import total_points
@@ -142,7 +143,7 @@ def _score_spread(judged: HeldOut, card: Card | None) -> Markup:
     score, series = judged.predicted[:, -1], []
     across, edges = Axis("Event probability", style="percent"), np.linspace(0, score.max() or 1, 21)
     if card is not None:
-        score = total_points(card.scaling, judged.predicted).astype(np.float64)
+        score = total_points(card, judged).astype(np.float64)
         step = np.ptp(score) // 20 + 1
         across, edges = Axis("Points"), score.min() - 0.5 + step * np.arange(21)
     for name, side in (("Non-events", 1 - judged.outcome), ("Events", judged.outcome)):
@@ -197,6 +198,22 @@ def cutoff_charts(found: CutoffResults, target: Target) -> list[Markup]:
             curves.append(Series("The marked cut-off", *ends, "guide"))
         charts.append(line_chart("Profit by cut-off", across, Axis("Profit per row"), curves))
     return charts
+
+
+def grade_charts(found: GradeResults) -> list[Markup]:
+    grades, places = found.grades, np.arange(len(found.grades))
+    names = Axis(names=[one.grade for one in grades])
+    observed, low, high, predicted, shares = np.array(
+        [(one.observed, one.low, one.high, one.predicted, one.share) for one in grades]
+    ).T
+    rates = [Series("Observed, with its 95% interval", places, observed, "dots", low, high)]
+    if np.isfinite(predicted).any():
+        rates.append(Series("Predicted", places, predicted, "line"))
+    sizes = [Series("", places, shares, "bars")]
+    return [
+        line_chart("Event rate by grade", names, Axis("Event rate", 0, style="percent"), rates),
+        line_chart("Rows by grade", names, Axis("Share", 0, style="percent"), sizes),
+    ]
 
 
 def impact_chart(found: Fairness) -> Markup | None:

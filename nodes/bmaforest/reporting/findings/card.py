@@ -65,6 +65,7 @@ class ScoreBand:
 @dataclass(frozen=True)
 class PrintedCard:
     """scaling, reference: sentences. counts: what the attributes' `rows` are.
+        It is empty for a card that was imported without outcomes.
     notes: how to read the rows.
     widest: the furthest that any attribute's points lie from its characteristic's mean.
     bands: on the held-out rows, the most points first.
@@ -86,25 +87,26 @@ def printed_card(model: Contents, judged: HeldOut) -> PrintedCard | None:
         return None
     references = zip(card.characteristics, model.reason_table.reference_points, strict=True)
     rates = (row.event_rate or 0 for one in card.characteristics for row in one.attributes)
+    has_counts = any(row.events for one in card.characteristics for row in one.attributes)
     return PrintedCard(
-        _scaling_words(model, card.scaling, [one.points for one in card.characteristics]),
+        _scaling_words(model, card),
         listing.reference,
-        _count_words(model),
+        _count_words(model) if has_counts else "",
         _notes(model, card),
         [_printed(model, *pair) for pair in references],
         max(float(np.abs(one.points - one.mean_points).max()) for one in card.characteristics),
         max(rates),
-        score_bands(card.scaling, judged),
+        score_bands(card, judged),
     )
 
 
-def score_bands(scaling: Scaling, judged: HeldOut) -> list[ScoreBand]:
-    points = total_points(scaling, judged.predicted)
-    starts = _band_starts(scaling, points)
+def score_bands(card: Card, judged: HeldOut) -> list[ScoreBand]:
+    points = total_points(card, judged)
+    starts = _band_starts(card.scaling, points)
     position = np.searchsorted(starts, points, side="right")
     shares = np.bincount(position, judged.weight, len(starts) + 1) / judged.weight.sum()
     rates = {at: judged.calibration(1, position == at)[0] for at in np.unique(position).tolist()}
-    off, wanted = failing(list(rates.values())), scaling.favours_event
+    off, wanted = failing(list(rates.values())), card.scaling.favours_event
     return [
         ScoreBand(_band_name(starts, at), shares[at], shares[at:].sum(), band, band in off, wanted)
         for at, band in reversed(rates.items())
@@ -132,15 +134,20 @@ def _band_name(starts: list[int], position: int) -> str:
     return f"{count(starts[position - 1])} to {count(starts[position] - 1)}"
 
 
-def _scaling_words(model: Contents, scaling: Scaling, points: list[Integers]) -> str:
-    target = model.schema.target
-    lowest, highest = sum(int(own.min()) for own in points), sum(int(own.max()) for own in points)
+def _scaling_words(model: Contents, card: Card) -> str:
+    target, scaling = model.schema.target, card.scaling
+    lowest, highest = (
+        amount(round(card.base_points + sum(end(one.points) for one in card.characteristics), 4))
+        for end in (min, max)
+    )
+    base = f"{amount(round(card.base_points, 4))} and " if card.base_points else ""
+    about = "" if card.intercept is None else "about "
     return (
-        "A score is the sum of one attribute's points from each characteristic, and lies between "
-        f"{count(lowest)} and {count(highest)}. At {amount(scaling.base_points)} points the odds "
-        f"{scaling.odds_words} {target.name} = {target.classes[-1]} are "
-        f"{amount(scaling.base_odds)} to 1, and they double with every "
-        f"{amount(scaling.points_to_double)} points more."
+        f"A score is the sum of {base}one attribute's points from each characteristic, and lies "
+        f"between {lowest} and {highest}. At {amount(scaling.base_points)} points the odds "
+        f"{scaling.odds_words} {target.name} = {target.classes[-1]} are {about}"
+        f"{amount(float(f'{scaling.base_odds:.4g}'))} to 1, and they double with every "
+        f"{amount(float(f'{scaling.points_to_double:.4g}'))} points more."
     )
 
 

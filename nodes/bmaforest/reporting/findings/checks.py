@@ -10,11 +10,13 @@ from bmaforest.evaluation.comparison import falls_short
 from bmaforest.evaluation.evaluation import Evaluation
 from bmaforest.phrases import counted, listed
 from bmaforest.presets.registry import method_of
+from bmaforest.reporting.findings.review_verdicts import learned_words, set_mean_words
 from bmaforest.reporting.findings.verdicts import lead_in_words
 from bmaforest.reporting.pages.formats import count, measured, number, percent
 from bmaforest.statistics.bootstrap import LEVEL
-from bmaforest.statistics.calibration import compare, failing
+from bmaforest.statistics.calibration import SIGNIFICANCE, compare, failing
 from bmaforest.tables.dataset import Dataset
+from bmaforest.tables.names import name_key
 
 FEW_TRAINING_EVENTS = 100
 FEW_HELD_OUT_EVENTS = 50
@@ -24,6 +26,7 @@ NEARLY_PERFECT = 0.995
 OVERFIT_ROC_GAP = 0.02
 OVERFIT_RMSE_SHARE = 0.05
 CROWDED_SCORE = 0.5
+GRAVE_OVERLAP = 0.05
 _AFTER_INFERENCE = " These rows are accepted applicants, and rejects were assumed to be worse."
 
 
@@ -88,6 +91,52 @@ def _in_the_table(found: Evaluation) -> Findings:
         yield ReportWarning("watch", "In the table.", words, is_quoted=True)
 
 
+def _in_the_review(found: Evaluation) -> Findings:
+    if (review := found.review) is None:
+        return
+    if review.model is not None and review.model.baseline is not None:
+        yield "broken inputs"
+    for words in review.broken:
+        yield ReportWarning("bad", "The feed looks broken.", words)
+    if review.learned is not None:
+        yield "rows that the model learned from"
+        if review.learned.rows:
+            is_grave = review.learned.rows >= GRAVE_OVERLAP * len(found.rows.data)
+            heading, words = "The model learned from these rows.", learned_words(review)
+            yield ReportWarning("bad" if is_grave else "watch", heading, words + _on_new(found))
+    schema = found.model.schema
+    inputs = schema.derived.feeding(schema.inputs[at].name for at in found.model.inputs_used)
+    for one in found.model.protected:
+        if name_key(one.column.name) in map(name_key, inputs):
+            words = f"The score depends on {one.column.name}."
+            yield ReportWarning("bad", "A protected column is an input.", words)
+    for words in review.warnings:
+        yield ReportWarning("watch", "In the table.", words, is_quoted=True)
+
+
+def _on_new(found: Evaluation) -> str:
+    if not (figures := found.on_new_rows):
+        return ""
+    headline = found.measures[0]
+    figure = measured(figures[headline.key], headline)
+    return f" On the other {count(figures['rows'])}, the {headline.label} is {figure}."
+
+
+def _grades(found: Evaluation) -> Findings:
+    if (grades := found.grades) is None:
+        return
+    yield "grades out of order"
+    if not found.ranks_only:
+        yield "understated grades"
+    if grades.understated:
+        words = f"The Jeffreys test finds the prediction too low for {listed(grades.understated)}."
+        yield ReportWarning("watch", "Risk is understated in a grade.", words)
+    for one in grades.reversals:
+        if one.p_value < SIGNIFICANCE:
+            words = f"{one.grade} has a clearly higher event rate than {one.riskier_grade}."
+            yield ReportWarning("watch", "Grades are out of order.", words)
+
+
 def _leaks(found: Evaluation) -> Findings:
     yield "leaks"
     columns = found.training.intake.columns if found.training else ()
@@ -100,9 +149,8 @@ def _leaks(found: Evaluation) -> Findings:
         words = f"{listed(used)} {verbs[0]} the target suspiciously well. {advice.format(verbs[1])}"
         yield ReportWarning("bad", "Suspected leak.", words)
     elif skill.value >= NEARLY_PERFECT:
-        leading = "".join(
-            f", and leans most on {one.name}" for one in found.effects.importances[:1]
-        )
+        inputs = () if found.is_bare_score else found.effects.importances
+        leading = f", and leans most on {inputs[0].name}" if inputs else ""
         words = f"The fit is nearly perfect{leading}. {advice.format('every input is')}"
         yield ReportWarning("bad", "Suspected leak.", words)
     if left_out := [column.name for column in suspects if column.role == "rejected"]:
@@ -120,7 +168,9 @@ def _no_skill(found: Evaluation) -> Findings:
     if figures[key].low <= chance:
         words = f"The interval of the {label} reaches {chance:g}, which guessing would give."
         yield ReportWarning("bad", "No evidence of skill.", words)
-    elif "log_loss" in figures and figures["log_loss"].low > uninformed["log_loss"]:
+    elif found.ranks_only or found.set_mean or not found.target.classes:
+        return
+    elif figures["log_loss"].low > uninformed["log_loss"]:
         rates = "the training rows' rates" if found.training else "the overall rates"
         yield ReportWarning(
             "bad",
@@ -249,7 +299,7 @@ def _crowded_score(found: Evaluation) -> Findings:
 
 
 def _idle_rule(found: Evaluation) -> Findings:
-    if (results := found.decisions) is None:
+    if (results := found.decisions) is None or found.actions:
         return
     yield "a rule that decides all rows alike"
     if results.flagged_share in (0, 1):
@@ -262,6 +312,8 @@ def _idle_rule(found: Evaluation) -> Findings:
 
 
 def _miscalibration(found: Evaluation) -> Findings:
+    if found.ranks_only:
+        return
     yield "poor calibration"
     overall, bands, segments = found.overall, found.bands, found.segments
     spell = percent if found.target.classes else number
@@ -272,8 +324,12 @@ def _miscalibration(found: Evaluation) -> Findings:
             "Poor calibration overall.",
             f"Predictions are too {side} on average, by more than chance: "
             f"{spell(overall.observed)} observed against {spell(overall.predicted)} predicted."
+            + set_mean_words(found)
             + (_AFTER_INFERENCE if side == "high" and found.reject_inference else ""),
         )
+        if found.set_mean:
+            # Every band and segment would only say the same again.
+            return
     if off := failing(bands):
         # With many rows a trifling gap is significant too, so the reader is given its size.
         worst = max(off, key=lambda band: abs(band.observed - band.predicted))
@@ -315,6 +371,7 @@ def _from_training(found: Evaluation) -> Findings:
 _CHECKS: tuple[Callable[[Evaluation], Findings], ...] = (
     _no_test_rows,
     _in_the_table,
+    _in_the_review,
     _leaks,
     _no_skill,
     _too_few,
@@ -326,6 +383,7 @@ _CHECKS: tuple[Callable[[Evaluation], Findings], ...] = (
     _crowded_score,
     _idle_rule,
     _miscalibration,
+    _grades,
     _narrow_intervals,
     _from_training,
 )

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
+from bmaforest.evaluation.actions import ActionResults
 from bmaforest.evaluation.evaluation import Evaluation
 from bmaforest.evaluation.profit import DecisionResults
 from bmaforest.model.decisions import Decisions, Payoff
-from bmaforest.phrases import listed
+from bmaforest.phrases import counted, listed
 from bmaforest.reporting.pages.formats import amount, count, number, percent, signed
+from bmaforest.statistics.group_rates import FEWEST_SHOWN_ROWS
 from bmaforest.tables.schema import Target
 
 _CELLS = ("flagged event", "flagged non-event", "passed non-event", "passed event")
@@ -52,13 +54,32 @@ def stored_rule(found: Evaluation) -> StoredRule | None:
     elif card is not None:
         side = "at least" if card.scaling.favours_event else "under"
         when = f"it scores {side} {count(card.scaling.passing_points(rule.cutoff))} points"
+    elif (score := found.review and found.review.score) and score.kind == "points":
+        points = found.settings.decisions.pass_points
+        mark = "the cut-off" if points is None else f"{count(points)} points"
+        when = f"it scores {'under' if score.is_reversed else 'at least'} {mark}"
     else:
         event = f"{target.name} = {target.classes[-1]}"
         when = f"its probability of {event} is {amount(rule.cutoff)} or more"
     if share := found.settings.decisions.flagged_share:
         when += f", a cut-off that was set to flag {percent(share)} of the rows"
     words = f"The model flags a row when {when}."
-    return StoredRule(words, _outcome(results), _earnings(rule), results)
+    if found.actions is None:
+        return StoredRule(words, _outcome(results), _earnings(rule), results)
+    rest = f"Of the rest, the model flags a row when {when}."
+    if rule.cutoff is not None and not 0 < rule.cutoff < 1:
+        rest = "The rest are accepted."
+    words = f"The policy has {counted(len(found.model.rules), 'rule')}, tried first. {rest}"
+    return StoredRule(words, _actions(found.actions, results.rows), _earnings(rule), results)
+
+
+def _actions(found: ActionResults, kind: str) -> str:
+    parts = [
+        f"{one.action}s {percent(one.share)}"
+        + f" (event rate {percent(one.event_rate)})" * (one.rows >= FEWEST_SHOWN_ROWS)
+        for one in found.by_action
+    ]
+    return f"Of the {kind} rows it {listed(parts)}."
 
 
 def _outcome(results: DecisionResults) -> str:

@@ -40,7 +40,8 @@ def first_verdicts(found: Evaluation) -> dict[str, str]:
         verdicts["Did weighting help?"] = weighting_verdict(run, found.comparison)
     if found.incumbent is not None:
         verdicts["Against the incumbent."] = _incumbent_verdict(found.incumbent, found.target)
-    verdicts["Against no model."] = _against_no_model(found)
+    if not found.ranks_only:
+        verdicts["Against no model."] = _against_no_model(found)
     if (rule := stored_rule(found)) is not None:
         verdicts["The decision."] = f"{rule.words} {rule.outcome}"
     if run is not None and run.inference is not None:
