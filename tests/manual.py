@@ -11,12 +11,33 @@ from bmaforest.datasets import simulate_loans
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 DATABASE = "postgresql://analyst@db/risk"
+CARD = """\
+Characteristic,Bin,Points
+Base points,,500
+DELINQ,0 + missing,40
+,1-2,10
+,3+,-25
+DEBTINC,< 35,45
+,>= 35,20
+,missing,-30
+"""
 # By a file's name, a function that makes its frame or its text from the loans.
 EXTRA_FILES = {
     "score.sas": lambda loans: score_code.score_sas(),
     "scored.csv": lambda loans: loans.join(score_code.scorecard_scores(loans)),
+    "card.csv": lambda loans: CARD,
+    "production.csv": lambda loans: loans.assign(SCORE=card_scores(loans)),
     "bureau.csv": lambda loans: loans[["ID"]].assign(SEARCHES=loans.index % 5),
 }
+
+
+def card_scores(loans):
+    delinquent, debt = loans["DELINQ"], loans["DEBTINC"]
+    return (
+        500
+        + np.select([delinquent >= 3, delinquent >= 1], [-25, 10], 40)
+        + np.select([debt < 35, debt >= 35], [45, 20], -30)
+    )
 
 
 def examples(page):

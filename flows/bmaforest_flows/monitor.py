@@ -52,6 +52,7 @@ def monitor(
     table: str | None = None,
     query: str | None = None,
     dask: str | None = None,
+    id: list[str] | None = None,
 ) -> State[Monitored]:
     """Compare later periods with a model's training data. An alarm names the run's final state.
 
@@ -69,9 +70,10 @@ def monitor(
         table: With a database's URL among the files: its table, as NAME or SCHEMA.NAME.
         query: A SELECT statement, in place of a table.
         dask: Count the files on Dask: local, or a scheduler's address.
+        id: ID columns, to follow accounts between grades. Default: the model's.
     """
     chosen = layers(
-        settings, config, time=time, every=every, fail_on_breach=fail_on_breach, dask=dask
+        settings, config, time=time, every=every, fail_on_breach=fail_on_breach, dask=dask, id=id
     )
     settings = settings_of(MonitoringSettings, chosen)
     if table or query:

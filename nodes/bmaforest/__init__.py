@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from bmaforest.estimators.comparison import compare
     from bmaforest.estimators.forests import BMAForestClassifier, BMAForestRegressor
     from bmaforest.runs.by_hand import data_source
+    from bmaforest.runs.importing import import_model
     from bmaforest.runs.revision import revise
     from bmaforest.runs.run import Run
     from bmaforest.runs.training import train
@@ -31,6 +32,7 @@ __all__ = [
     "compare",
     "data_source",
     "diagram",
+    "import_model",
     "load",
     "read_table",
     "revise",
@@ -47,6 +49,7 @@ _HOMES = {
     "Run": "bmaforest.runs.run",
     "compare": "bmaforest.estimators.comparison",
     "data_source": "bmaforest.runs.by_hand",
+    "import_model": "bmaforest.runs.importing",
     "load": "bmaforest.scoring.model",
     "read_table": "bmaforest.tables.reading",
     "revise": "bmaforest.runs.revision",

@@ -68,7 +68,7 @@ def test_the_labels_alone_give_the_same_points(seed):
 
 @pytest.mark.filterwarnings("ignore:.*extension is not supported")
 def test_points_that_were_changed_in_the_workbook_count_and_other_changes_are_refused():
-    run, rows = card_of(0), later(0)
+    run, rows = trained(table(), preset="scorecard"), table(seed=1)
     book = load_workbook(io.BytesIO(card_files(evaluated(run))["scorecard.xlsx"]))
     book["Scorecard"]["C2"].value += 7
     book.save(edited := io.BytesIO())

@@ -72,9 +72,7 @@ def test_pypmml_gives_the_same_points():
     engine = pytest.importorskip("pypmml").Model.fromString(CARD)
     rows = pd.DataFrame(ROWS).to_dict("records")
     theirs = [engine.predict({k: v for k, v in row.items() if pd.notna(v)}) for row in rows]
-    assert [next(iter(dict(one).values())) for one in theirs] == points_of(
-        imported(CARD).model, **ROWS
-    )
+    assert [one["predicted_total"] for one in theirs] == points_of(imported(CARD).model, **ROWS)
 
 
 @pytest.mark.parametrize(

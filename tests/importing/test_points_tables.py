@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 
-from bmaforest import InputError, load
+from bmaforest import InputError, import_model, load
 from bmaforest.monitoring.page import render_page
 from bmaforest_flows.cli import main
 from export.everywhere import ENGINES, assert_same_scores
@@ -294,3 +294,11 @@ def test_a_damaged_table_is_refused_or_gives_a_model_that_scores(table, edits):
     with suppress(InputError):
         model = imported(table).model
         assert np.isfinite(points_of(model, **dict.fromkeys(model.columns_needed, (1, None)))).all()
+
+
+def test_a_table_may_read_a_derived_column(tmp_path):
+    (card := tmp_path / "card.csv").write_text(by_hand("< 0.5", ">= 0.5", "missing", name="ratio"))
+    rows = pd.DataFrame({"debt": [1, 3, 3, 9], "pay": [4, 4, 0, 9], "old": [1, 2, 3, 2]})
+    given = {"derived": {"RATIO": "debt / pay"}, "exclusions": {"Big": "debt > 5"}}
+    model = import_model(card, rows, reconcile="old", settings=given | {"scorecard": SCALING})
+    assert (points_of(model, debt=[2, 1], pay=[4, 4]), model.origin.rows) == ([2, 1], 3)

@@ -5,8 +5,10 @@ import pandas as pd
 import pytest
 
 from bmaforest import InputError, load
+from bmaforest.monitoring.page import render_page
 from bmaforest.tables.schema import Input, Target
 from bmaforest.training import baseline as freezing
+from made_up import table, trained
 from monitoring.stumps import JOB, X, cells, model_of, stump, watched
 
 
@@ -159,3 +161,16 @@ def test_scores_that_scatter_out_of_bag_raise_no_alarm_on_the_score(scatters):
     assert ("score" in {finding.check for finding in period.findings}) != scatters
     with_test = model_of(rows, forest=stump(trees=50), test=cells(100, 0, 0, 0), **given)
     assert with_test.baseline.scored_on == ("test" if scatters else "out-of-bag")
+
+
+def test_after_reject_inference_the_whole_development_sample_raises_nothing(tmp_path):
+    rows = table(rows=3000)
+    is_accepted = rows["income"] * np.exp(rows["noise"] / 4) > 24_000
+    rows[~is_accepted].drop(columns="y").to_csv(declined := tmp_path / "declined.csv", index=False)
+    model = trained(rows[is_accepted], preset="scorecard", rejects={"file": str(declined)}).model
+    everyone = rows.assign(y=rows["y"].where(is_accepted))
+    (period,) = watched(model, {"development": everyone}).periods
+    assert max(period.score_psi, *(drift.psi for drift in period.inputs.values())) < 0.03
+    assert period.outcome_share < 0.5
+    assert (period.status, period.are_results_judged) == ("ok", True)
+    assert "<td>Test rows</td>" in render_page(watched(model, {"development": everyone}))

@@ -143,7 +143,7 @@ def test_a_fault_names_its_file(tmp_path, place, message):
 
 
 def test_a_model_without_a_baseline_is_refused():
-    with pytest.raises(InputError, match="no monitoring baseline"):
+    with pytest.raises(InputError, match="no baseline"):
         watched(replace(MODEL, baseline=None), {"now": ROWS})
 
 

@@ -1,7 +1,7 @@
 """From a foreign card to a model: its target, its probability, its counts and its reasons."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
@@ -28,10 +28,22 @@ _SCALING = ("base_points", "base_odds", "points_to_double")
 _NEWTON_STEPS = 50
 
 
+@dataclass(frozen=True, eq=False)
+class Draft:
+    """A model without a baseline, and the sample's rows as it reads them.
+
+    probability: a sentence on where that comes from. assumed: what the source left open.
+    """
+
+    model: Contents
+    rows: Dataset | None
+    probability: str
+    assumed: tuple[str, ...] = ()
+
+
 def card_model(
     foreign: ForeignCard, target: Target, origin: Origin, sample: Sample | None, settings: Settings
-) -> tuple[Contents, Dataset | None, list[str]]:
-    """The model without a baseline, the sample's rows as it reads them, and what was assumed."""
+) -> Draft:
     _check_size(foreign)
     parts = [
         card_rows(one, more_is_worse=bool(foreign.more_is_worse)) for one in foreign.characteristics
@@ -64,7 +76,7 @@ def card_model(
     )
     model = Contents(schema, card_forest(card, schema, x, weight), origin, card=card)
     model = replace(model, reasons=_reasons(model, foreign, parts, data, settings))
-    return model, data, [note, *_unlisted(parts)]
+    return Draft(model, data, note, (*_unlisted(parts), *foreign.notes))
 
 
 def _check_size(foreign: ForeignCard) -> None:
@@ -105,9 +117,9 @@ def _scaling(
     if 0 < len(stated) < len(_SCALING):
         raise InputError(f"Under [scorecard], state all of {listed(_SCALING)}, or none.")
     if stated:
-        given = [getattr(settings.scorecard, name) for name in _SCALING]
+        given = settings.scorecard
         favours_event = (schema.target.event_is == "wanted") != bool(foreign.more_is_worse)
-        scaling = Scaling(*given, favours_event=favours_event)
+        scaling = Scaling(given.base_points, given.base_odds, given.points_to_double, favours_event)
         if foreign.more_is_worse:
             # The odds are stated as good to bad, and here more points favour the bad.
             scaling = replace(scaling, base_odds=1 / scaling.base_odds)

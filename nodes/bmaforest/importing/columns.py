@@ -10,7 +10,7 @@ from bmaforest.importing.sample import Sample
 from bmaforest.model.formula import derived_from
 from bmaforest.settings import Settings
 from bmaforest.tables.cells.numerals import NULL_KEYS
-from bmaforest.tables.names import quoted
+from bmaforest.tables.names import name_key, quoted
 from bmaforest.tables.roles.events import event_meaning
 from bmaforest.tables.schema import MAX_OWN_LEVELS, Input, Schema, Target, level_key
 
@@ -92,7 +92,18 @@ def schema_of(
 
 
 def with_roles(schema: Schema, sample: Sample | None, settings: Settings) -> Schema:
-    """With the columns that the settings name, such as an ID."""
+    """With the columns that the settings name or derive."""
+    if sample and (given := sample.expressions).derived.types:
+        if schema.derived.types:
+            raise InputError(
+                "The source derives columns of its own. Remove [derived] and [exclusions] from the "
+                "settings, and prepare --data with --query."
+            )
+        spelt = {name_key(step.name): step.name for step in given.derived.steps}
+        inputs = (replace(it, name=spelt.get(name_key(it.name), it.name)) for it in schema.inputs)
+        schema = replace(
+            schema, inputs=tuple(inputs), derived=given.derived, exclusions=given.exclusions
+        )
     ids = tuple(dict.fromkeys([*schema.ids, *settings.id]))
     return replace(
         schema,

@@ -1,5 +1,6 @@
 """Holding an imported model's scores against those from production, row by row."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -65,7 +66,8 @@ def _counterpart(model: Contents, scores: pd.DataFrame, column: str, theirs: Flo
     """The column of the same name; or else the points, or the event's probability."""
     predictions = columns.prediction_columns(model.schema.target)
     for name in (*predictions, columns.POINTS):
-        if name in scores and name_key(name) == name_key(column):
+        # SAS spells the class 0.00 as 0_00.
+        if name in scores and re.fullmatch(f"{re.escape(name_key(name))}(_0+)?", name_key(column)):
             return name
     is_probability = bool(((theirs >= 0) & (theirs <= 1)).all())
     return columns.POINTS if model.card and not is_probability else predictions[-1]
@@ -123,12 +125,16 @@ def _sets_of_rows(model: Contents, x: Floats, differs: Flags) -> Iterator[tuple[
             yield f"{one.name} is {quoted(one.attributes[at].label)}", held == at
         for slots in one.slots(model.schema):
             for cut in slots.cuts:
-                words = f"{slots.column.name} is at the cut {cut:z.8f}".rstrip("0").rstrip(".")
-                yield words, (at_cut := np.abs(x[:, slots.source] - cut) <= 0.005)
+                spelt = f"{cut:z.8f}".rstrip("0").rstrip(".")
+                words = f"{slots.column.name} {spelt}"
+                yield (
+                    f"{slots.column.name} is at the cut {spelt}",
+                    (at_cut := np.abs(x[:, slots.source] - cut) <= 0.005),
+                )
                 at_cuts += [(words, at_cut)] if differs[at_cut].any() else []
     if len(at_cuts) > 1:
         yield (
-            listed([words for words, _ in at_cuts], 3),
+            f"a value is at a cut ({listed([words for words, _ in at_cuts], 3)})",
             np.any([rows for _, rows in at_cuts], axis=0),
         )
     for source in model.inputs_used.tolist():

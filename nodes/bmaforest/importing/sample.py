@@ -11,7 +11,10 @@ from bmaforest.settings import Settings
 from bmaforest.settings.tables import ColumnSettings
 from bmaforest.tables.cells.typed_table import TypedTable, type_table
 from bmaforest.tables.dataset import Dataset
+from bmaforest.tables.derivation import derivation
+from bmaforest.tables.derived import with_derivable
 from bmaforest.tables.encoder import encode, encode_outcomes
+from bmaforest.tables.exclusions import exclude, require_rows_left
 from bmaforest.tables.names import quoted
 from bmaforest.tables.roles.targets import read_target
 from bmaforest.tables.schema import MAX_OWN_LEVELS, Input, Schema, Storage, Target, level_key
@@ -30,8 +33,18 @@ class SampleColumn:
 
 @dataclass(frozen=True, eq=False)
 class Sample:
+    """table: without the excluded rows, and with the columns that the settings derive."""
+
     table: Table
     settings: Settings
+    expressions: Schema
+
+    @classmethod
+    def of(cls, table: Table, settings: Settings) -> "Sample":
+        table.refuse_short_lines()
+        expressions = derivation(table, settings)
+        require_rows_left(excluded := exclude(expressions, table))
+        return cls(with_derivable(expressions, table.take(excluded.kept)), settings, expressions)
 
     @cached_property
     def typed(self) -> TypedTable:

@@ -59,7 +59,9 @@ def read_source(
         for path, text in texts.items()
     ):
         files = [(str(path), texts[path]) for path in paths]
-        return read_score_code(files, settings.event, settings.target, sample and sample.table)
+        return read_score_code(
+            files, settings.event, settings.target, sample.table if sample else None
+        )
     if len(paths) > 1:
         raise InputError(
             "Give one points table or one PMML file. Only SAS score code comes in several."
@@ -156,7 +158,8 @@ def _from_workbook(path: Path, origin: Origin, sample: Sample | None, settings: 
 
 
 def _all_rows(text: TextRows) -> list[Row]:
-    width, rows = max((len(cells) for _, cells in text.head), default=1), []
+    width = max((len(cells) for _, cells in text.head), default=1)
+    rows: list[Row] = []
     for block in text.blocks(min(width, MOST_COLUMNS)):
         if width > MOST_COLUMNS or len(rows) + len(block.lines) > MOST_LINES:
             raise InputError(

@@ -73,7 +73,7 @@ def read_bins(table: PointsTable, sample: Sample | None, settings: Settings) -> 
     if table.writer == "optbinning":
         rounding = (
             "optbinning rounds its cuts to two decimals, and that precision is lost: fit the "
-            "Scorecard with show_digits=10."
+            "Scorecard with show_digits=8."
         )
         if any(re.search(r"\.\d{7}", one.label) for reader in readers for one in reader.lines):
             return replace(card, rounding=(doubt := _unknown_special(readers)), doubt=doubt)
@@ -362,7 +362,8 @@ class _Reader:
                 re.fullmatch(r"[\d.]+", it) for it in parts
             )
             return parts if is_list or len(parts) > 3 or '"' in label else [*parts, label]
-        starts, joined, at = [], [], 0
+        starts: list[int] = []
+        joined, at = [], 0
         for part in parts:
             starts.append(
                 label.index(part, starts[-1] + len(parts[len(starts) - 1]) if starts else 0)

@@ -1,7 +1,7 @@
 """Scoring one table's rows and counting them into the baseline's bins, period by period."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sized
+from collections.abc import Iterable, Sized
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,7 +10,6 @@ from pandas.util import hash_pandas_object
 
 from bmaforest.arrays import Floats, Integers
 from bmaforest.errors import InputError
-from bmaforest.model.baseline import Baseline
 from bmaforest.model.baseline_bins import (
     common_values,
     incumbent_bins,
@@ -22,20 +21,29 @@ from bmaforest.model.contents import Contents
 from bmaforest.monitoring.groups import read_groups
 from bmaforest.monitoring.incumbent import read_incumbent
 from bmaforest.monitoring.outcomes import Outcomes
+from bmaforest.monitoring.policy import Graded, id_hashes, sums_by_name
 from bmaforest.monitoring.tally import Tally
 from bmaforest.monitoring.timeline import NO_PERIOD, Timeline, check_period_count, days_of
+from bmaforest.monitoring.watched import Watched
 from bmaforest.scoring.chunks import ScoredChunk, Scorer
-from bmaforest.scoring.columns import decision_columns, prediction_columns
+from bmaforest.scoring.columns import (
+    ACTION,
+    EVENT_PROBABILITY,
+    RULE,
+    decision_columns,
+    prediction_columns,
+)
 from bmaforest.scoring.feed_checks import FeedCheck
 from bmaforest.settings.monitoring import MonitoringSettings
+from bmaforest.statistics.grades import grade_sums
 from bmaforest.statistics.group_rates import FLAGGED, PASSED, REFERRED, group_sums
 from bmaforest.statistics.stability import ranges
 from bmaforest.statistics.weights import Weights
 from bmaforest.tables.cells.values import cell_text, distinct
 from bmaforest.tables.derived import with_derivable
-from bmaforest.tables.encoder import Encoded, encode, encode_outcomes
+from bmaforest.tables.encoder import encode_outcomes
 from bmaforest.tables.exclusions import exclude
-from bmaforest.tables.names import Names, quoted
+from bmaforest.tables.names import quoted
 from bmaforest.tables.table import Table
 from bmaforest.tables.waterfall import Removal, added_up
 
@@ -75,12 +83,6 @@ class Counted:
         )
 
 
-def baseline_of(model: Contents) -> Baseline:
-    if model.baseline is None:
-        raise InputError("The model has no monitoring baseline. Train it again.")
-    return model.baseline
-
-
 def count_table(
     model: Contents,
     name: str,
@@ -93,7 +95,7 @@ def count_table(
     A fault in the rows is told under the name `shown`. A source names itself in its own errors.
     """
     whole, timeline = Counted(TableRead(name)), Timeline(name, settings)
-    scorer = Scorer(_without_needless_amounts(model))
+    scorer, watched = Scorer(_without_needless_amounts(model)), Watched.of(model)
     for piece in (piece for chunk in chunks for piece in scorer.pieces(chunk) if len(piece)):
         try:
             excluded = exclude(model.schema, piece)
@@ -104,7 +106,7 @@ def count_table(
                 model.schema, piece.take(excluded.kept) if excluded.removals else piece
             )
             periods, names = timeline.periods_of(table.frame)
-            chunk = _Chunk(model, scorer(table))
+            chunk = _Chunk(model, watched, scorer(table), settings)
         except InputError as error:
             raise InputError(f"{shown or name}: {error}") from error
         rows = (np.flatnonzero((periods == at) & (chunk.weight > 0)) for at in range(len(names)))
@@ -126,26 +128,37 @@ def _without_needless_amounts(model: Contents) -> Contents:
 class _Chunk:
     """Scored rows, with all that is watched beside the scores. Inputs go by their position."""
 
-    def __init__(self, model: Contents, scored: ScoredChunk) -> None:
+    def __init__(
+        self, model: Contents, watched: Watched, scored: ScoredChunk, settings: MonitoringSettings
+    ) -> None:
         schema, table = model.schema, scored.table
-        self._model, self._baseline, self._scores = model, baseline_of(model), scored.scores
+        self._model, self._watched, self._scores = model, watched, scored.scores
         self._y, self.weight = encode_outcomes(schema, table)
         self._predicted = watched_scores(
             scored.scores[list(prediction_columns(schema.target))].to_numpy()
         )
         self._decisions = _decisions(model, scored.scores)
-        self._days = days_of(schema, table)
+        self._days = days_of(table, settings.time or schema.time, settings.reading)
+        self._grades = self._ids = None
+        if model.grades:
+            self._grades = model.grades.of_rows(scored.scores[EVENT_PROBABILITY].to_numpy())
+            ids = settings.id or schema.declared_ids
+            self._ids = id_hashes(table, ids) if ids else None
 
-        places = _column_positions(model, table.frame)
-        encoded, self._unreadable = _with_unused_inputs(model, scored, places.keys())
+        self._attributes = (
+            model.card.attributes_of(schema, scored.encoded.x) if model.card else None
+        )
+
+        places = watched.places_in(table)
+        encoded, self._unreadable = watched.read(table, list(places))
         readable = places.keys() - self._unreadable.keys()
-        self._x, self._feed = encoded.x, FeedCheck.of(model, readable)(encoded)
-        self._attributes = model.card.attributes_of(schema, encoded.x) if model.card else None
+        self._x = encoded.x
+        self._feed = FeedCheck(watched.schema, watched.baseline.inputs, readable)(encoded)
         self._bins: dict[int, Integers] = {}
         self._unseen: dict[int, pd.Series] = {}
-        indicators = indicator_positions(schema)
-        for bins in (bins for bins in self._baseline.inputs if bins.source in readable):
-            source, column = bins.source, schema.inputs[bins.source]
+        indicators = indicator_positions(watched.schema)
+        for bins in (bins for bins in watched.baseline.inputs if bins.source in readable):
+            source, column = bins.source, watched.schema.inputs[bins.source]
             unseen = encoded.unseen_by_input.get(column.name)
             special = [encoded.x[:, at] for at in indicators.get(source, [])]
             values = np.ascontiguousarray(encoded.x[:, source])
@@ -167,7 +180,7 @@ class _Chunk:
         return int(hash_pandas_object(cells, index=False).to_numpy().sum())
 
     def tally(self, rows: Integers) -> Tally:
-        model, baseline, weight = self._model, self._baseline, self.weight[rows]
+        model, baseline, weight = self._model, self._watched.baseline, self.weight[rows]
         is_sampled = bool(model.schema.weight) or not np.array_equal(weight, np.rint(weight))
 
         def counts(bins: Integers, kinds: Sized) -> Floats:
@@ -183,10 +196,10 @@ class _Chunk:
             days=float(np.nansum(self._days[rows])),
             unreadable=self._unreadable,
             feed=self._feed.counts(rows),
-            outcomes=[self._outcomes(rows[~np.isnan(self._y[rows])])],
+            outcomes=[self._outcomes(rows[~np.isnan(self._y[rows] + self._predicted[rows, -1])])],
         )
         for bins in (bins for bins in baseline.inputs if bins.source in self._bins):
-            source, column = bins.source, model.schema.inputs[bins.source]
+            source, column = bins.source, self._watched.schema.inputs[bins.source]
             tally.inputs[source] = counts(self._bins[source][rows], bins.shares)
             tally.common[source] = Counter(common_values(column, self._x[rows, source]))
         for at, score in enumerate(baseline.scores):
@@ -207,6 +220,16 @@ class _Chunk:
         for at, found in self._groups.items():
             sums = group_sums(len(found.names), found.positions[rows], *decided)
             tally.groups |= {(at, name): part for name, part in zip(found.names, sums, strict=True)}
+        if model.grades and self._grades is not None:
+            grades = self._grades[rows]
+            tally.grades = grade_sums(len(model.grades.names), grades, *decided[1:])
+            if self._ids is not None:
+                tally.graded = [Graded(self._ids[rows], grades.astype(np.uint8), self._days[rows])]
+        if model.rules:
+            tally.actions, tally.rules = (
+                sums_by_name(self._scores[name].iloc[rows], self._y[rows], weight)
+                for name in (ACTION, RULE)
+            )
         return tally
 
     def _outcomes(self, known: Integers) -> Outcomes:
@@ -221,48 +244,6 @@ def _decisions(model: Contents, scores: pd.DataFrame) -> Integers:
     decided = scores[decision_columns(model.schema.target)[-1]]
     is_flagged = (decided == model.schema.target.classes[-1]).to_numpy(bool, na_value=False)
     return np.select([decided.isna().to_numpy(), is_flagged], [REFERRED, FLAGGED], PASSED)
-
-
-def _column_positions(model: Contents, frame: pd.DataFrame) -> dict[int, int]:
-    """Where in the frame each watched input is, if it is there."""
-    names, places = Names(frame.columns.tolist()), {}
-    inputs = {column.name: source for source, column in enumerate(model.schema.inputs)}
-    for bins in baseline_of(model).inputs:
-        place = names.find(model.schema.inputs[bins.source].name)
-        # Where two inputs differ only in letter case, neither may stand in for the other.
-        if place is not None and inputs.get(names.names[place], bins.source) == bins.source:
-            places[bins.source] = place
-    return places
-
-
-def _with_unused_inputs(
-    model: Contents, scored: ScoredChunk, watched: Collection[int]
-) -> tuple[Encoded, dict[int, str]]:
-    """A table that can be scored can be monitored: a fault in another column is only reported."""
-    unused, unreadable = sorted(set(watched) - set(model.inputs_used.tolist())), {}
-
-    def encoded(sources: list[int]) -> Encoded:
-        return encode(model.schema, scored.table, np.array(sources, dtype=np.intp))
-
-    if not unused:
-        return scored.encoded, {}
-    try:
-        others = encoded(unused)
-    except InputError:
-        for source in unused:
-            try:
-                encoded([source])
-            except InputError as fault:
-                unreadable[source] = str(fault)
-        others = encoded([source for source in unused if source not in unreadable])
-    own = scored.encoded
-    # What either did not read, it left missing, or with no special code.
-    return replace(
-        own,
-        x=np.fmax(own.x, others.x),
-        unseen_by_input=own.unseen_by_input | others.unseen_by_input,
-        infinite_by_input=own.infinite_by_input | others.infinite_by_input,
-    ), unreadable
 
 
 def _count_levels(cells: pd.Series, weight: Floats) -> Counter[str]:

@@ -32,11 +32,11 @@ def days_in_names(names: Sequence[str], reading: ReadingSettings) -> list[float]
     """Days since 1970, if every name holds a date with a year."""
     spellings = [list(_spellings(name)) for name in names]
     order = reading.date_order or order_evidence(text for texts in spellings for text in texts)
-    by_order = {
-        tried: [_first_day(texts, tried, reading.century_start) for texts in spellings]
-        for tried in ([order] if order else ["dmy", "mdy"])
-    }
-    complete = [days for days in by_order.values() if not any(map(math.isnan, days))]
+    orders: list[DateOrder] = [order] if order else ["dmy", "mdy"]
+    by_order = (
+        [_first_day(texts, tried, reading.century_start) for texts in spellings] for tried in orders
+    )
+    complete = [days for days in by_order if not any(map(math.isnan, days))]
     if len({tuple(sorted(range(len(names)), key=days.__getitem__)) for days in complete}) > 1:
         raise InputError(
             f"The order of the periods depends on whether days or months come first in names such "

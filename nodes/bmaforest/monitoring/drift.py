@@ -67,7 +67,7 @@ def score_drifts(
 def input_drifts(
     schema: Schema,
     baseline: Baseline,
-    used: set[int],
+    used: frozenset[int],
     feed: FeedCheck,
     tally: Tally,
     thresholds: Thresholds,

@@ -1,16 +1,17 @@
 """Monitoring the tables that files, folders, patterns or URLs stand for."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from bmaforest.database_urls import TABLE, Url, is_url
 from bmaforest.errors import InputError
 from bmaforest.model.contents import Contents
-from bmaforest.monitoring.counting import Counted, TableRead, baseline_of, count_table
+from bmaforest.monitoring.counting import Counted, TableRead, count_table
 from bmaforest.monitoring.periods import Monitoring, compare
 from bmaforest.monitoring.timeline import check_period_count
+from bmaforest.monitoring.watched import Watched
 from bmaforest.scoring.batch import Mapper
 from bmaforest.settings.monitoring import MonitoringSettings
 from bmaforest.tables.parts import table_parts
@@ -34,7 +35,7 @@ def monitor_files(
     mapper: Mapper | None = None,
 ) -> Monitoring:
     """With a `mapper`, such as Dask's, the files are counted apart from each other."""
-    baseline_of(model)
+    Watched.of(model)
     tables = _find(places, settings)
     if not settings.time:
         check_period_count(len(tables), settings)
@@ -65,6 +66,7 @@ def _find(places: Sequence[str], settings: MonitoringSettings) -> Mapping[str, s
 
 
 def _count(model: Contents, settings: MonitoringSettings, part: _Part) -> Counted:
-    counted = count_table(model, part.table, part.source.stream(model.schema), settings, part.shown)
+    schema = replace(model.schema, ids=(*model.schema.ids, *settings.id))
+    counted = count_table(model, part.table, part.source.stream(schema), settings, part.shown)
     counted.notes = (*part.source.notes, *counted.notes)
     return counted

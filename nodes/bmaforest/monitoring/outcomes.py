@@ -74,6 +74,6 @@ def joined(parts: Sequence[Outcomes]) -> Outcomes:
     # Measured from a member, so that equal scores stay exactly equal.
     member = figures[np.unique(line, return_index=True)[1]]
     apart = (figures - member[line]) * sums[:, 1:2]
-    totals = np.column_stack([np.bincount(line, column) for column in sums.T])
+    totals = np.column_stack([np.bincount(line, column) for column in sums.T]).astype(float)
     means = np.column_stack([np.bincount(line, column) for column in apart.T]) / totals[:, 1:2]
     return Outcomes(member + means, totals, has_classes, bits)

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from bmaforest import phrases
 from bmaforest.errors import InputError
+from bmaforest.evaluation.grades import GradeResults, grade_results
 from bmaforest.model.baseline import Baseline
 from bmaforest.model.contents import Contents
 from bmaforest.monitoring.alarms import (
@@ -19,7 +21,7 @@ from bmaforest.monitoring.alarms import (
     worst,
     worst_first,
 )
-from bmaforest.monitoring.counting import Counted, TableRead, baseline_of, count_table
+from bmaforest.monitoring.counting import Counted, TableRead, count_table
 from bmaforest.monitoring.drift import UNUSED, Drift, input_drifts, movement, score_drifts
 from bmaforest.monitoring.groups import rates_by_column
 from bmaforest.monitoring.incumbent import Followed, follow_incumbent, incumbent_ahead
@@ -31,13 +33,16 @@ from bmaforest.monitoring.performance import (
     measure_performance,
 )
 from bmaforest.monitoring.points import MeanPoints, mean_points, with_points
+from bmaforest.monitoring.policy import ACTIONS, Decided, Moves, decided, grade_moves
 from bmaforest.monitoring.tally import Tally
 from bmaforest.monitoring.timeline import check_period_count, in_time_order
+from bmaforest.monitoring.watched import Watched
 from bmaforest.scoring.feed_checks import FeedCheck
 from bmaforest.settings.monitoring import MonitoringSettings, Thresholds
 from bmaforest.statistics.group_rates import FLAGGED, GroupRates
 from bmaforest.tables.names import listed, quoted
 from bmaforest.tables.table import Table
+from bmaforest.tables.waterfall import Removal, added_up
 
 _NAMED_PERIODS = 4
 UNLIKE_FRESH_ROWS = (
@@ -54,6 +59,7 @@ class Period:
     findings: the worst first.
     out_of_range: by name, the share of rows far outside training's. points: for a scorecard.
     flagged_share: for a model that makes decisions. fairness: by protected column.
+    actions, rules: for a model with rules.
     """
 
     name: str
@@ -72,6 +78,9 @@ class Period:
     flagged_share: float | None
     fairness: Mapping[str, list[GroupRates]]
     incumbent: Followed | None
+    grades: GradeResults | None
+    actions: tuple[Decided, ...]
+    rules: tuple[Decided, ...]
 
     @property
     def status(self) -> Status:
@@ -96,6 +105,7 @@ class Period:
 class Monitoring:
     """periods: in order of time. tables: what they were read from.
 
+    excluded: the rows that the model's exclusions left out. moves: between grades.
     reported: the `key` of each period that earlier runs told of; None if there were no such runs.
     """
 
@@ -104,11 +114,17 @@ class Monitoring:
     periods: tuple[Period, ...]
     notes: tuple[str, ...]
     tables: tuple[TableRead, ...] = ()
+    excluded: tuple[Removal, ...] = ()
+    moves: tuple[Moves, ...] = ()
     reported: frozenset[str] | None = None
+
+    @cached_property
+    def watched(self) -> Watched:
+        return Watched.of(self.model)
 
     @property
     def baseline(self) -> Baseline:
-        return baseline_of(self.model)
+        return self.watched.baseline
 
     @property
     def matured(self) -> Period | None:
@@ -235,13 +251,25 @@ def compare(
     if not tallies:
         raise InputError("There is nothing to monitor. Give at least one table.")
     check_period_count(len(tallies), settings)
-    feed = FeedCheck.of(model, range(len(model.schema.inputs)))
+    watched = Watched.of(model)
+    feed = FeedCheck(watched.schema, watched.baseline.inputs, range(len(watched.schema.inputs)))
     periods = tuple(
-        _judge(model, feed, name, tallies[name], settings.thresholds)
+        _judge(model, watched, feed, name, tallies[name], settings.thresholds)
         for name in in_time_order({name: one.mean_day for name, one in tallies.items()}, settings)
     )
-    notes = (*_model_notes(model), *_table_notes(tables, settings))
-    return Monitoring(model, settings, periods, notes, tuple(one.read for one in tables.values()))
+    notes = (*_model_notes(model, watched), *_table_notes(tables, settings))
+    graded = {period.name: tallies[period.name].graded for period in periods}
+    if model.grades and settings.id and not any(graded.values()):
+        raise InputError(f"No table has {listed(settings.id)} (from --id). Check the name.")
+    return Monitoring(
+        model,
+        settings,
+        periods,
+        notes,
+        tables=tuple(one.read for one in tables.values()),
+        excluded=added_up([removal for one in tables.values() for removal in one.excluded]),
+        moves=grade_moves(len(model.grades.names), graded) if model.grades else (),
+    )
 
 
 def _why_empty(model: Contents, table: Counted, settings: MonitoringSettings) -> str:
@@ -254,12 +282,16 @@ def _why_empty(model: Contents, table: Counted, settings: MonitoringSettings) ->
 
 
 def _judge(
-    model: Contents, feed: FeedCheck, name: str, tally: Tally, thresholds: Thresholds
+    model: Contents,
+    watched: Watched,
+    feed: FeedCheck,
+    name: str,
+    tally: Tally,
+    thresholds: Thresholds,
 ) -> Period:
-    schema, baseline = model.schema, baseline_of(model)
+    schema, baseline = watched.schema, watched.baseline
     scores = score_drifts(schema, baseline, tally, thresholds)
-    used = set(model.inputs_needed.tolist())
-    inputs = input_drifts(schema, baseline, used, feed, tally, thresholds)
+    inputs = input_drifts(schema, baseline, watched.used, feed, tally, thresholds)
     known = joined(tally.outcomes)
     weights = known.weights(sampled=tally.is_sampled)
     outcome_share = round(float(weights.size.sum()) / tally.weight, 12)
@@ -300,6 +332,7 @@ def _judge(
     )
     if absent:
         notes.append(f"Absent, and not needed by the model: {listed(absent)}.")
+    grades = _grades(model, tally, with_outcomes=is_judged)
     points = mean_points(model.card, tally.attributes) if model.card else None
     return Period(
         name=name,
@@ -321,11 +354,27 @@ def _judge(
         flagged_share=tally.decisions[FLAGGED] / tally.weight if model.decisions else None,
         fairness=rates_by_column(model, tally.groups, with_outcomes=is_judged),
         incumbent=followed,
+        grades=grades,
+        actions=decided(
+            ACTIONS if model.rules else (), tally.actions, tally.weight, with_outcomes=is_judged
+        ),
+        rules=decided(
+            [rule.name for rule in model.rules], tally.rules, tally.weight, with_outcomes=is_judged
+        ),
     )
 
 
-def _model_notes(model: Contents) -> Iterable[str]:
-    baseline, inputs = baseline_of(model), len(model.schema.inputs)
+def _grades(model: Contents, tally: Tally, *, with_outcomes: bool) -> GradeResults | None:
+    if model.grades is None or (sums := tally.grades) is None:
+        return None
+    if not with_outcomes:
+        # The last of the three outcomes is the unknown one.
+        sums = np.pad(sums.sum(axis=1, keepdims=True), ((0, 0), (2, 0), (0, 0)))
+    return grade_results(model.grades.names, sums)
+
+
+def _model_notes(model: Contents, watched: Watched) -> Iterable[str]:
+    baseline, inputs = watched.baseline, len(watched.schema.inputs)
     if not baseline.like_fresh_rows:
         yield UNLIKE_FRESH_ROWS
     elif baseline.scatters:
@@ -346,7 +395,7 @@ def _model_notes(model: Contents) -> Iterable[str]:
     if len(baseline.inputs) < inputs:
         yield (
             f"Of {inputs:,} inputs, the baseline covers the "
-            f"{phrases.counted(len(baseline.inputs), 'input')} that the trees use most."
+            f"{phrases.counted(len(baseline.inputs), 'input')} that the model uses most."
         )
 
 

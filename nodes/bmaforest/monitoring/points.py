@@ -47,9 +47,9 @@ class MeanPoints:
     def now(self) -> float:
         return self.before + sum(shift.points for shift in self.shifts.values())
 
-    def through(self, source: int) -> float | None:
-        """By the characteristics that read this input, if any does."""
-        own = [one.points for one in self.shifts.values() if source in one.characteristic.inputs]
+    def through(self, sources: set[int]) -> float | None:
+        """By the characteristics that read these inputs, if any does."""
+        own = [one.points for one in self.shifts.values() if sources & {*one.characteristic.inputs}]
         return sum(own) if own else None
 
     def since(self, earlier: "MeanPoints | None") -> dict[str, float]:
@@ -82,7 +82,14 @@ def points_behind(model: Contents, points: MeanPoints | None, finding: Finding) 
         return None
     if finding.check == "score":
         return points.now - points.before
-    return points.through([column.name for column in model.schema.inputs].index(finding.subject))
+    feeds = model.schema.derived.feeding
+    return points.through(
+        {
+            at
+            for at, one in enumerate(model.schema.inputs)
+            if finding.subject in (one.name, *feeds([one.name]))
+        }
+    )
 
 
 def with_points(model: Contents, points: MeanPoints | None, finding: Finding) -> Finding:

@@ -1,4 +1,4 @@
-"""The latest word on what sets no status: movement, the incumbent, protected groups."""
+"""The latest word on what sets no status: movement, policy, the incumbent, protected groups."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,7 @@ from bmaforest.monitoring.labels import points_text
 from bmaforest.monitoring.periods import Monitoring, Period
 from bmaforest.monitoring.points import MeanPoints
 from bmaforest.phrases import listed
-from bmaforest.reporting.pages.formats import change, fixed, number, signed
+from bmaforest.reporting.pages.formats import change, fixed, number, percent, signed
 from bmaforest.statistics.group_rates import lowest_ratio
 from bmaforest.tables.names import quoted
 
@@ -31,7 +31,7 @@ def what_moved(monitoring: Monitoring) -> list[str]:
 def remarks(monitoring: Monitoring) -> list[str]:
     points = monitoring.periods[-1].points
     since_training = [f"Since training {_points_moved(points, None)}."] if points else []
-    return [*since_training, *_incumbent(monitoring), *_groups(monitoring)]
+    return [*since_training, *_policy(monitoring), *_incumbent(monitoring), *_groups(monitoring)]
 
 
 def latest_groups(monitoring: Monitoring) -> dict[str, list[Period]]:
@@ -52,6 +52,23 @@ def _points_moved(now: MeanPoints, earlier: MeanPoints | None) -> str:
     ][:_NAMED_MOVERS]
     through = f", most through {listed(largest)}" if largest else ""
     return f"the mean score moved by {points_text(sum(moved.values()))}{through}"
+
+
+def _policy(monitoring: Monitoring) -> Iterator[str]:
+    latest, matured = monitoring.periods[-1], monitoring.matured
+    if latest.actions:
+        shares = listed([f"{one.name} {percent(one.share)}" for one in latest.actions])
+        yield f"Actions in {latest.name}: {shares}."
+    if matured and matured.grades and (names := matured.grades.understated):
+        which = f"{'grade' if len(names) == 1 else 'grades'} {listed(names)}"
+        yield f"In {matured.name} the Jeffreys test finds the predicted rate too low in {which}."
+    for moves in monitoring.moves[:1]:
+        found = moves.migration
+        yield (
+            f"From {moves.before} to {moves.after}, {percent(found.to_riskier)} of {moves.ids:,} "
+            f"accounts moved to a grade of higher probability, and {percent(found.to_safer)} to a "
+            "lower one."
+        )
 
 
 def _incumbent(monitoring: Monitoring) -> Iterator[str]:

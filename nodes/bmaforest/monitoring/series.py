@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from bmaforest.monitoring.alarms import STATUSES
 from bmaforest.monitoring.periods import Monitoring, Period
+from bmaforest.monitoring.policy import ACTIONS
 from bmaforest.monitoring.summary import summarise
 from bmaforest.monitoring.tracks import input_tracks
 from bmaforest.reporting.pages.formats import count, fixed, number, percent
@@ -34,6 +35,14 @@ def figure_series(monitoring: Monitoring) -> Mapping[str, list[float | None]]:
             f"incumbent_{name}": [period.get("incumbent", {}).get(name) for period in periods]
             for name in ("psi", "auc", "rmse", "difference")
         },
+        **{
+            f"{action}_share": [
+                period.actions[at].share if period.actions else None
+                for period in monitoring.periods
+            ]
+            for at, action in enumerate(ACTIONS)
+        },
+        "jeffreys_p": [period.get("jeffreys_p") for period in periods],
         "lowest_impact_ratio": list(map(_lowest_impact_ratio, monitoring.periods)),
         "status": [STATUSES.index(period["status"]) for period in periods],
         "alarms": [len(period["reasons"]) for period in periods],

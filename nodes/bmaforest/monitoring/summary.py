@@ -1,7 +1,8 @@
 """`summary.json`: the periods' figures as plain values."""
 
 import math
-from dataclasses import asdict
+from collections.abc import Mapping
+from dataclasses import asdict, is_dataclass
 from typing import Any
 
 from bmaforest.monitoring.incumbent import Followed
@@ -32,6 +33,12 @@ def summarise(monitoring: Monitoring, mlflow_run_id: str | None = None) -> dict[
         },
         "thresholds": monitoring.settings.thresholds.model_dump(),
         "notes": list(monitoring.notes),
+        **(
+            {"exclusions": [{"name": it.name, "rows": it.rows} for it in monitoring.excluded]}
+            if model.schema.exclusions
+            else {}
+        ),
+        **({"migration": _plain(monitoring.moves)} if monitoring.moves else {}),
         "periods": [_period(monitoring, period) for period in monitoring.periods],
     }
 
@@ -58,17 +65,24 @@ def _period(monitoring: Monitoring, period: Period) -> dict[str, Any]:
         "absent": list(period.absent),
         "outcome_share": period.outcome_share,
         **_results(target, period.performance),
-        "calibration_shift": _known(gap),
+        "calibration_shift": _plain(gap),
         "findings": [{"status": one.status, **asdict(one)} for one in period.findings],
         "notes": list(period.notes),
         **({} if period.flagged_share is None else {"flagged_share": period.flagged_share}),
-        **({"fairness": _fairness(period)} if period.fairness else {}),
+        **(_policy(period)),
+        **({"fairness": _plain(period.fairness)} if period.fairness else {}),
         **({"incumbent": _incumbent(target, period.incumbent)} if period.incumbent else {}),
         **({"points": _points(period.points)} if period.points else {}),
     }
 
 
-def _known(figure: Any) -> Any:
+def _plain(figure: Any) -> Any:
+    if is_dataclass(figure):
+        figure = vars(figure)
+    if isinstance(figure, Mapping):
+        return {key: _plain(part) for key, part in figure.items()}
+    if isinstance(figure, list | tuple):
+        return list(map(_plain, figure))
     return None if isinstance(figure, float) and not math.isfinite(figure) else figure
 
 
@@ -79,16 +93,24 @@ def _incumbent(target: Target, followed: Followed) -> dict[str, Any]:
         name: pair and pair.second,
         f"model_{name}": pair and pair.first,
         "difference": pair and pair.difference,
-        "difference_low": pair and _known(pair.low),
-        "difference_high": pair and _known(pair.high),
+        "difference_low": pair and _plain(pair.low),
+        "difference_high": pair and _plain(pair.high),
     }
 
 
-def _fairness(period: Period) -> dict[str, Any]:
-    return {
-        name: [{key: _known(figure) for key, figure in asdict(group).items()} for group in groups]
-        for name, groups in period.fairness.items()
-    }
+def _policy(period: Period) -> dict[str, Any]:
+    parts = {"actions": period.actions, "rules": period.rules}
+    figures = {name: _plain(part) for name, part in parts.items() if part}
+    if grades := period.grades:
+        figures["grades"], figures["jeffreys_p"] = (
+            _plain(grades.grades),
+            _plain(grades.overall.jeffreys_p),
+        )
+        figures["reversals"], figures["concentration"] = (
+            _plain(grades.reversals),
+            _plain(grades.concentration),
+        )
+    return figures
 
 
 def _points(points: MeanPoints) -> dict[str, Any]:

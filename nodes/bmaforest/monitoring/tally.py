@@ -8,6 +8,7 @@ import numpy as np
 
 from bmaforest.arrays import Floats
 from bmaforest.monitoring.outcomes import MOST_LINES, Outcomes, joined
+from bmaforest.monitoring.policy import Graded
 from bmaforest.scoring.feed_checks import FeedCounts
 from bmaforest.statistics.weights import Weights
 
@@ -18,7 +19,9 @@ Key = TypeVar("Key")
 class Tally:
     """Counts are sums of frequencies, or of sampling weights if `is_sampled`.
 
-    decisions: the counts that are PASSED, FLAGGED and REFERRED. rules: by name, what each decided.
+    decisions: the counts that are PASSED, FLAGGED and REFERRED.
+    actions, rules: by name, the result of `sums_by_name`.
+    grades: the result of `grade_sums`. graded: the rows with an ID.
     inputs: by position in `schema.inputs`, the count in each bin; an absent column has no entry.
     unseen, unseen_rows: by the same position, the count and the rows of each unseen level.
     unreadable: by the same position, the fault in a column that scoring does not need.
@@ -34,7 +37,10 @@ class Tally:
     squared_weight: float = 0.0
     is_sampled: bool = False
     decisions: Floats = field(default_factory=lambda: np.zeros(3))
-    rules: Counter[str] = field(default_factory=Counter)
+    actions: dict[str, Floats] = field(default_factory=dict)
+    rules: dict[str, Floats] = field(default_factory=dict)
+    grades: Floats | None = None
+    graded: list[Graded] = field(default_factory=list)
     inputs: dict[int, Floats] = field(default_factory=dict)
     scores: dict[int, Floats] = field(default_factory=dict)
     unseen: dict[int, Counter[str]] = field(default_factory=dict)
@@ -64,7 +70,9 @@ class Tally:
         self.weight += other.weight
         self.squared_weight += other.squared_weight
         self.decisions = self.decisions + other.decisions
-        self.rules.update(other.rules)
+        self.graded += other.graded
+        _add_arrays(self.actions, other.actions)
+        _add_arrays(self.rules, other.rules)
         self.dated_rows += other.dated_rows
         self.days += other.days
         self.is_sampled |= other.is_sampled
@@ -77,6 +85,8 @@ class Tally:
         _add_counters(self.common, other.common)
         if other.incumbent is not None:
             self.incumbent = other.incumbent + (0 if self.incumbent is None else self.incumbent)
+        if other.grades is not None:
+            self.grades = other.grades + (0 if self.grades is None else self.grades)
         self.feed.add(other.feed)
         self.unreadable = other.unreadable | self.unreadable
         self.outcomes += other.outcomes

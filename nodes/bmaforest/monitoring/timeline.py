@@ -12,11 +12,11 @@ from bmaforest.arrays import Floats, Integers
 from bmaforest.errors import InputError
 from bmaforest.monitoring.dated_names import days_in_names, places_in_the_year
 from bmaforest.settings.monitoring import Every, MonitoringSettings
+from bmaforest.settings.tables import ReadingSettings
 from bmaforest.tables.cells.dates import order_evidence
 from bmaforest.tables.cells.values import cell_text, distinct, parse_dates, texts_among
 from bmaforest.tables.names import Names, quoted
 from bmaforest.tables.patterns import naturally_sorted
-from bmaforest.tables.schema import Schema
 from bmaforest.tables.table import Table
 
 MAX_PERIODS = 1_000
@@ -60,11 +60,11 @@ class Timeline:
             raise InputError(f"{error} If the column names periods, add --every value.") from None
 
 
-def days_of(schema: Schema, table: Table) -> Floats:
-    """The rows' dates in the model's time column. They only order files, so a fault is no error."""
-    if schema.time and (cells := table.column(schema.time)) is not None:
+def days_of(table: Table, time: str | None, reading: ReadingSettings) -> Floats:
+    """The rows' dates. They only put files and an ID's rows in order, so a fault is no error."""
+    if time and (cells := table.column(time)) is not None:
         with suppress(InputError):
-            return np.floor(parse_dates(cells, None, schema.century_start))
+            return np.floor(parse_dates(cells, reading.date_order, reading.century_start))
     return np.full(len(table), np.nan)
 
 
@@ -86,7 +86,9 @@ def in_time_order(mean_days: Mapping[str, float | None], settings: MonitoringSet
     if settings.time and settings.every != "value":
         return sorted(names)
     by_rows = [day for day in mean_days.values() if day is not None]
-    days = days_in_names(names, settings.reading) or (len(by_rows) == len(names) and by_rows)
+    days = days_in_names(names, settings.reading) or (
+        by_rows if len(by_rows) == len(names) else None
+    )
     if days := days or places_in_the_year(names):
         return [names[at] for at in np.argsort(days, kind="stable")]
     is_numbered = settings.time and all(re.search("[0-9]", name) for name in names)

@@ -61,9 +61,9 @@ def score_tracks(monitoring: Monitoring) -> list[Track]:
 
 def input_tracks(monitoring: Monitoring) -> list[Track]:
     """The inputs that some period has: alarms that moved, then other movers, then the rest."""
-    used, tracks = set(monitoring.model.inputs_needed.tolist()), []
+    used, tracks = monitoring.watched.used, []
     for bins in monitoring.baseline.inputs:
-        column = monitoring.model.schema.inputs[bins.source]
+        column = monitoring.watched.schema.inputs[bins.source]
         drifts = [period.inputs.get(column.name) for period in monitoring.periods]
         if any(drifts):
             labels, shares = bin_labels(column, bins.edges), np.array(bins.shares)

@@ -75,6 +75,10 @@ class MonitoringSettings(Group):
         description="Length of a period, or 'value' for one per value of the column. "
         "Default: month.",
     )
+    id: list[str] = Field(
+        default=[],
+        description="ID columns, to follow accounts between grades. Default: the model's.",
+    )
     fail_on_breach: Literal["never", "latest", "any"] = Field(
         "never",
         description="Fail the run on a breach that stands now or is new, or on one in any period.",

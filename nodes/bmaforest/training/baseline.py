@@ -112,7 +112,7 @@ def freeze_baseline(
         edges, outcome = deciles(own, everyone.weights.size), outcome_of(schema.target, y, at)
         shares = _shares(ranges(edges, own), everyone.weights, len(edges) + 1)
         results = None
-        if (known := ~np.isnan(y)).any():
+        if (known := ~np.isnan(y + held)).any():
             judging = outcome[known], held[known], accepted.weights.take(known)
             results = measure_results(schema.target, *judging, edges)
         scores.append(ScoreBins(edges, shares, results))

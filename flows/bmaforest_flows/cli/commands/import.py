@@ -63,5 +63,5 @@ def run(arguments: argparse.Namespace) -> None:
     target = model.schema.target
     event = f" = {target.classes[-1]}" if target.classes else ""
     lines = [f"Imported {form}, for {target.name}{event}.", *(data.facts.notes if data else ())]
-    for line in (*lines, *imported.notes, f"Wrote {out}."):
+    for line in (*lines, *imported.notes, *imported.assumed, f"Wrote {out}."):
         print(printable(line))

@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "names, or else in the order given.",
     )
     flags.add_out_flag(parser, "report.html and summary.json")
-    flags.add_setting_flags(parser, "time", "every", "fail_on_breach", of=MonitoringSettings)
+    flags.add_setting_flags(parser, "time", "every", "id", "fail_on_breach", of=MonitoringSettings)
     flags.add_setting_flags(parser, "dask", "workers", of=MonitoringSettings)
     flags.add_config_flag(parser, "Monitoring settings, thresholds included")
     flags.add_reading_flags(parser)
