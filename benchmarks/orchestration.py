@@ -39,6 +39,20 @@ start = time.perf_counter()
 train_here("HMEQ", intake, settings)
 print(time.perf_counter() - start)
 """
+# Prints the CPU seconds spent on the branches' files and child runs, and those of the command.
+TIMED_BRANCHES = """
+import sys, time
+from bmaforest_flows.cli import main
+from bmaforest_flows.pipeline import training
+log, spent = training.log_branches, []
+def timed(*arguments):
+    start = time.process_time()
+    log(*arguments)
+    spent.append(time.process_time() - start)
+training.log_branches = timed
+assert main(sys.argv[1:]) == 0
+print(sum(spent), time.process_time())
+"""
 
 Row = tuple[str, str, str, str]
 
@@ -120,6 +134,14 @@ def many_trees(bench: Bench, trees: int, repeats: int) -> list[Row]:
     ]
 
 
+def branch_files(bench: Bench, trees: int) -> list[Row]:
+    words = ("train", bench.hmeq, "--target", "BAD", "--trees", trees)
+    printed = bench.start("-c", TIMED_BRANCHES, *words, stdout=subprocess.PIPE).communicate()[0]
+    spent, whole = map(float, printed.splitlines()[-1].split())
+    title = f"Logging all {trees} branches, against the rest of the run, in CPU time"
+    return [(title, f"{spent:.1f} s", f"{whole - spent:.1f} s", f"{spent / (whole - spent):.2f}")]
+
+
 def plain_seconds(bench: Bench, trees: int) -> float:
     plain = bench.start("-c", PLAIN_DIAGRAM, bench.hmeq, trees, stdout=subprocess.PIPE)
     return float(plain.communicate()[0])
@@ -165,6 +187,7 @@ def main() -> None:
         rows = [
             *warm_run(bench, arguments.repeats),
             *many_trees(bench, arguments.trees, arguments.repeats),
+            *branch_files(bench, arguments.trees),
             *idle_stack(bench),
         ]
     for row in rows:

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from bmaforest.settings import Settings
 from bmaforest.settings.monitoring import MonitoringSettings
 from bmaforest.settings.tables import ColumnSettings, ReadingSettings
-from bmaforest_flows.cli import make_parser
+from bmaforest_flows.cli import COMMANDS, make_parser
 
 PAGE = Path(__file__).with_name("settings.md")
 READING_FLAGS = {f"--{name.replace('_', '-')}" for name in ReadingSettings.model_fields}
@@ -76,9 +76,10 @@ def _command(name: str, parser: argparse.ArgumentParser) -> list[str]:
         rows.append([f"`{' '.join(words)}`", action.help % vars(action)])
     if reading:
         rows.append([", ".join(reading), "As in [`[reading]`](#reading)."])
+    summary = COMMANDS[name].summary
     return [
         f"### `bmaforest {name}`\n",
-        f"{parser.description}\n",
+        f"{summary[0].upper()}{summary[1:]}.\n",
         _table(["Argument", "Meaning"], rows),
     ]
 

@@ -13,7 +13,7 @@ from bmaforest.monitoring.periods import Monitoring
 from bmaforest.monitoring.remarks import what_moved
 from bmaforest.monitoring.series import period_table
 from bmaforest.settings.monitoring import Every, MonitoringSettings
-from bmaforest_flows.pipeline.forms import form_flow, is_deployed, layers, settings_of
+from bmaforest_flows.pipeline.forms import Place, form_flow, is_deployed, layers, settings_of
 from bmaforest_flows.pipeline.jobs import check_out
 from bmaforest_flows.pipeline.monitoring import compare_periods
 from bmaforest_flows.pipeline.out_folder import publish_files
@@ -22,12 +22,10 @@ from bmaforest_flows.pipeline.secrets import with_secret
 from bmaforest_flows.running.errors import RunError, ShownAsFailed, brief
 from bmaforest_flows.running.runner import OnTask, prefect_runner
 from bmaforest_flows.tracking.drift import log_periods, with_earlier_runs
-from bmaforest_flows.tracking.model_use import log_model_used
+from bmaforest_flows.tracking.model_uris import log_model_used
 from bmaforest_flows.tracking.runs import Tracker, tracked_run
 
 LOGGED_ALARMS = 20
-COLOURS = {"ok": "#2e7d32", "warning": "#ef8c00", "breach": "#c62828"}
-_DEFAULTS = MonitoringSettings()
 
 
 @dataclass(frozen=True)
@@ -41,11 +39,11 @@ class Monitored:
 
 @form_flow
 def monitor(
-    model: str,
-    files: list[str],
-    settings: MonitoringSettings = _DEFAULTS,
-    out: str | None = None,
-    config: str | None = None,
+    model: Place,
+    files: list[Place],
+    *,
+    out: Place | None = None,
+    config: Place | None = None,
     time: str | None = None,
     every: Every | None = None,
     fail_on_breach: Literal["never", "latest", "any"] | None = None,
@@ -53,6 +51,7 @@ def monitor(
     query: str | None = None,
     dask: str | None = None,
     id: list[str] | None = None,
+    settings: MonitoringSettings | None = None,
 ) -> State[Monitored]:
     """Compare later periods with a model's training data. An alarm names the run's final state.
 
@@ -79,17 +78,17 @@ def monitor(
     if table or query:
         reading = settings.reading.model_copy(update={"table": table, "query": query})
         settings = settings.model_copy(update={"reading": reading})
-    files = list(map(with_secret, files))
+    names = [with_secret(file) if isinstance(file, str) else str(file) for file in files]
     check_out(out)
-    compare = partial(_compare, model, files, settings)
-    return publish(compare, model, files, out, is_for_people=is_deployed())
+    compare = partial(_compare, str(model), names, settings)
+    return publish(compare, str(model), names, out, is_for_people=is_deployed())
 
 
 def publish(
     compare: Callable[[], Monitoring],
     model: str,
     files: Sequence[str],
-    out: str | None,
+    out: Place | None,
     is_for_people: bool = True,
     on_task: OnTask | None = None,
 ) -> State[Monitored]:
@@ -141,10 +140,7 @@ def _log(monitoring: Monitoring, tracker: Tracker, model: str, files: Sequence[s
     used = log_model_used(tracker, model, monitoring.model)
     status = f"Status of {used} as of {monitoring.periods[-1].name}: {monitoring.status}."
     alarms = [f"{alarm.status.capitalize()}: {alarm.text}" for alarm in monitoring.alarms]
-    tracker.set_tags(
-        {"bmaforest.status": monitoring.status, "mlflow.runColor": COLOURS[monitoring.status]}
-    )
-    tracker.rename(f"{monitoring.status.upper()}: monitor {monitoring.model.schema.target.name}")
+    tracker.show_status(monitoring.status, f"monitor {monitoring.model.schema.target.name}")
     tracker.describe([status, monitoring.history, *alarms[:LOGGED_ALARMS]])
     show_notes([status, *what_moved(monitoring), *filter(None, [monitoring.history])])
     show_warnings(alarms[:LOGGED_ALARMS])

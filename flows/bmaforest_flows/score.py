@@ -17,6 +17,7 @@ from bmaforest.scoring.rounds import Round, plan_round
 from bmaforest.settings import make_settings, read_settings
 from bmaforest.settings.execution import ExecutionSettings
 from bmaforest.settings.shortlist import ShortlistSettings
+from bmaforest.settings.tables import ReadingSettings
 from bmaforest.tables.patterns import is_pattern, tables_at
 from bmaforest.tables.table import Table
 from bmaforest_flows.pipeline.forms import Place, TableOrPlace, form_flow, layers, settings_of
@@ -24,7 +25,7 @@ from bmaforest_flows.pipeline.run_page import show_notes, show_warnings
 from bmaforest_flows.pipeline.scoring import each_in_turn, table_scorer
 from bmaforest_flows.pipeline.secrets import with_secret
 from bmaforest_flows.running.runner import prefect_runner
-from bmaforest_flows.tracking.model_use import log_model_used
+from bmaforest_flows.tracking.model_uris import log_model_used
 from bmaforest_flows.tracking.runs import Tracker, tracked_run
 from bmaforest_flows.tracking.store import open_store, store_errors
 
@@ -51,6 +52,7 @@ def score(
     lowest: bool | None = None,
     dask: str | None = None,
     config: Place | None = None,
+    reading: ReadingSettings | None = None,
 ) -> int:
     """Score a table with a saved model. MLflow is told which model it was, and the counts.
 
@@ -75,12 +77,18 @@ def score(
         dask: Score the files of a Parquet folder or a pattern on Dask, into a folder: local, or a
             scheduler's address.
         config: A settings file whose [reading] says how to read the table, if that is needed.
+        reading: The same, for programs. The file overrides it.
     """
     chosen = layers(None, None, best=best, budget=budget, cost=cost, lowest=lowest)
     in_file = read_settings(Path(config).expanduser()).get("reading") if config else None
-    reading = make_settings({"reading": in_file}, {"reading": {"table": table, "query": query}})
+    ways = (
+        reading and reading.model_dump(exclude_unset=True),
+        in_file,
+        {"table": table, "query": query},
+    )
+    reading = make_settings(*({"reading": way} for way in ways)).reading
     options = Options(
-        reasons, reading.reading, settings_of(ShortlistSettings, chosen), id or (), accept or ()
+        reasons, reading, settings_of(ShortlistSettings, chosen), id or (), accept or ()
     )
     execution = settings_of(ExecutionSettings, layers(None, None, dask=dask))
     frame = None if isinstance(file, str | Path) else Table.of(file)

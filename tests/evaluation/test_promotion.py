@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from bmaforest import revise, validate
 from bmaforest.evaluation.held_out import held_out
 from bmaforest.evaluation.promotion import Entrant, judge, row_fingerprints
 from bmaforest.statistics.paired import paired_interval
@@ -91,6 +92,12 @@ def test_a_row_is_recognised_in_a_changed_table(change):
     assert "Too few" in verdict.reason
 
 
+def test_a_row_is_recognised_though_the_model_forgot_the_levels_of_an_unused_input():
+    frame = table(rows=2000, seed=3)
+    champion = trained(frame, test_share=0, **WEAK)
+    assert contest(trained(frame, **STRONG), champion).rows == 0
+
+
 def test_a_declared_id_marks_a_customer_whose_inputs_have_changed():
     ids = pd.Series(np.arange(1500))
     champion = trained(table(rows=1500, seed=1).assign(key=ids), id=["key"], test_share=0, **WEAK)
@@ -130,6 +137,7 @@ def with_policy(seed, model, **policy):
             {"decisions": {"profit": {"true_negative": 1, "false_negative": -5}}},
             "Profit would change",
         ),
+        ({"prior": 0.1}, {}, "Calibration would change from “to a prior of 0.1”"),
         ({"event": "0"}, {}, "Event would change from “y = 0” to “y = 1”"),
     ],
 )
@@ -141,6 +149,32 @@ def test_a_better_model_changes_no_rule_and_removes_no_column_unasked(before, af
     assert "--allow-changes" in verdict.reason
     assert contest(better, champion, allow_changes=True).promote
     assert not contest(champion, better, allow_changes=True).promote
+
+
+def with_rule(action="refer", ratio="debt / age"):
+    rules = [{"name": "Stretched", "when": "RATIO > 1.2", "action": action}]
+    return {"derived": {"RATIO": ratio}, "decisions": {"cutoff": 0.5, "rules": rules}}
+
+
+def test_rules_are_part_of_the_policy_and_the_reason_gives_the_three_actions():
+    champion, better = with_policy(1, WEAK, **with_rule()), with_policy(2, STRONG, **with_rule())
+    verdict = contest(better, champion)
+    share = better.model.score(held_out(better).table)["ACTION"].value_counts(normalize=True)
+    assert verdict.promote
+    assert (
+        "accepts {accept:.1%}, refers {refer:.1%} and declines {decline:.1%}".format(**share)
+        in verdict.reason
+    )
+    for other in (with_rule("decline"), with_rule(ratio="2 * debt / age")):
+        verdict = contest(with_policy(2, STRONG, **other), champion)
+        assert (verdict.promote, "Rules would change" in verdict.reason) == (False, True)
+
+
+def test_a_revision_of_the_champion_is_promoted_without_rows(weak, strong):
+    revised = Entrant(revise(strong.model, {"decisions": {"cutoff": 0.4}}), None)
+    verdict = judge(revised, entrant(strong), None)
+    assert (verdict.promote, "revision of the champion" in verdict.reason) == (True, True)
+    assert not judge(revised, entrant(weak), None, allow_changes=True).promote
 
 
 def test_a_forest_does_not_take_away_a_card_s_points(strong):
@@ -173,9 +207,15 @@ def test_when_only_the_rule_differs_it_says_so_and_can_be_adopted(before):
 
 
 def test_a_champion_from_elsewhere_can_be_beaten_and_the_doubt_is_stated(weak, strong):
-    verdict = judge(entrant(strong), Entrant(weak.model, None), held_out(strong))
+    imported = Entrant(replace(weak.model, learned_rows=None), None)
+    verdict = judge(entrant(strong), imported, held_out(strong))
     assert (verdict.promote, verdict.rows) == (True, 500)
     assert "not known whether the champion learned" in verdict.reason
+
+
+def test_a_model_that_mlflow_never_saw_is_not_promoted_on_its_own_training_rows(weak, strong):
+    rows = validate(strong.model, table(rows=2500, seed=2)).evaluation.rows
+    assert judge(Entrant(strong.model, None), entrant(weak), rows).rows == 500
 
 
 def test_no_promotion_without_a_fair_comparison(weak, strong):

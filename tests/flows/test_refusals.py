@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from bmaforest_flows.cli import main
+from bmaforest_flows.cli import COMMANDS, main, make_parser
 from bmaforest_flows.pipeline import jobs
 from bmaforest_flows.servers.processes import Service
 from made_up import table
@@ -63,6 +63,12 @@ def refusal(tmp_path, monkeypatch, capsys):
         (["paper", "t.csv"], "BAD"),
         (["paper", "t.csv", "--repeats", "-1"], "--repeats"),
         (["paper", "t.csv", "--seed", "-1"], "seed"),
+        (["validate", "t.csv"], "a model and then a table"),
+        (["validate", "m.bmaf", "t.csv", "--score", "age"], "a table alone"),
+        (["validate", "absent.bmaf", "--target", "y", "t.csv"], "absent.bmaf"),
+        (["validate", "--score", "agge", "t.csv", "--target", "y"], "Did you mean 'age'"),
+        (["register", "absent.bmaf", "risk"], "absent.bmaf"),
+        (["register", "m.bmaf", "a/b"], "letter or digit"),
         (["ui", "--prefect-port", "70000"], "not a port"),
         (["score", "runs:/abc", "t.csv", "--out", "s.csv"], "no mlruns"),
     ],
@@ -76,13 +82,20 @@ def test_dask_without_its_extra(refusal, monkeypatch):
     assert "'dask' extra" in refusal([*TRAIN, "--dask", "local"])
 
 
-@pytest.mark.parametrize("command", ["train", "demo", "paper", "ui"])
+@pytest.mark.parametrize("command", ["train", "demo", "paper", "ui", "validate", "register"])
 def test_help_imports_no_heavy_library(command):
     words = [sys.executable, "-X", "importtime", "-m", "bmaforest_flows", command, "--help"]
     report = subprocess.run(words, capture_output=True, text=True, check=True).stderr
     imported = {line.rpartition("|")[2].strip() for line in report.splitlines()}
     assert "argparse" in imported
     assert not imported & {"numpy", "pandas", "sklearn", "torch", "prefect", "mlflow"}
+
+
+def test_every_example_in_the_help_is_understood():
+    parser = make_parser()
+    for name, command in COMMANDS.items():
+        assert parser.parse_args(command.examples[0].split()).run.__module__.endswith(name)
+        assert all(parser.parse_args(example.split()) for example in command.examples)
 
 
 def test_telemetry_is_off_unless_the_user_says_otherwise():

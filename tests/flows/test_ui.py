@@ -115,7 +115,7 @@ def challenger(ui):
 def test_it_prints_both_addresses_and_serves_every_flow(ui):
     assert ui.site in ui.printed
     assert ui.mlflow_site in ui.printed
-    for flow in ("train", "paper", "score", "brf", "monitor", "friedman"):
+    for flow in ("train", "compare", "validate", "paper", "score", "brf", "monitor", "friedman"):
         schema = ui.deployment(flow)["parameter_openapi_schema"]
         fields = schema["properties"]
         assert all(field["description"] for field in fields.values())

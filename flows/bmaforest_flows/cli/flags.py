@@ -21,7 +21,8 @@ _METAVARS = {
         ("target", "frequency", "weight", "time", "segment", "id", "drop", "keep", "protected"),
         "COL",
     ),
-    **dict.fromkeys(("partition", "incumbent"), "COL"),
+    "partition": "COL",
+    "incumbent": "COL|MODEL",
     **dict.fromkeys(("test_file", "file"), "FILE"),
     **dict.fromkeys(("prior", "inputs"), "P"),
     "table": "NAME",
@@ -29,6 +30,10 @@ _METAVARS = {
     "event": "VALUE",
     "test_from": "DATE",
     "base": "B",
+    "dask": "ADDRESS",
+    "methods": "NAME",
+    "separator": "SIGN",
+    **dict.fromkeys(("encoding", "sheet", "device"), "NAME"),
     "budget": "AMOUNT",
     "cost": "AMOUNT|COL",
     "missing": "WORD",
@@ -40,16 +45,22 @@ _METAVARS = {
 
 
 def add_setting_flags(
-    parser: argparse._ActionsContainer, *names: str, of: type[BaseModel] = Settings
+    parser: argparse._ActionsContainer, *names: str, of: type[BaseModel] = Settings, **helps: str
 ) -> None:
-    """Add a flag for each setting: "target" gives --target, "execution.workers" --workers."""
+    """Add a flag for each setting: "target" gives --target, "execution.workers" --workers.
+
+    `helps` replace, by the last part of a name, a description that does not suit this command.
+    """
     for name in names:
         *groups, last = name.split(".")
         group: Any = of
         for outer in groups:
             group = group.model_fields[outer].annotation
         field = _fields(group)[last]
-        value, text = field.get("anyOf", [field])[0], field["description"].replace("%", "%%")
+        value, text = (
+            field.get("anyOf", [field])[0],
+            helps.get(last, field["description"]).replace("%", "%%"),
+        )
         item = value.get("items", value)
         choices = "|".join(item.get("enum", ()))
         usual = "N" if item["type"] == "integer" else last.upper()
@@ -60,6 +71,8 @@ def add_setting_flags(
             options["action"], text = "append", f"{text} May be repeated."
         elif value["type"] == "array":
             options["nargs"] = "+"
+        if choices and options["metavar"] != choices:
+            text += f" One of {', '.join(item['enum'])}."
         if (default := field.get("default")) not in (None, []) and value["type"] != "boolean":
             text += f" Default: {' '.join(map(str, default)) if 'items' in value else default}."
         flag = _FLAGS.get(name, last).replace("_", "-")
@@ -68,7 +81,9 @@ def add_setting_flags(
 
 def add_reading_flags(parser: argparse.ArgumentParser, *, database: bool = True) -> None:
     if database:
-        add_setting_flags(parser.add_argument_group("reading a database"), *_OF_A_DATABASE)
+        add_setting_flags(
+            parser.add_argument_group("reading a database, or a query"), *_OF_A_DATABASE
+        )
     group = parser.add_argument_group("reading a file (worked out unless given)")
     names = (f"reading.{name}" for name in ReadingSettings.model_fields)
     add_setting_flags(group, *(name for name in names if name not in _OF_A_DATABASE))

@@ -185,7 +185,7 @@ def _form(signature: inspect.Signature) -> inspect.Signature:
         kind = field.annotation
         if get_origin(kind) in (Union, UnionType):
             kind = next(one for one in get_args(kind) if one is not NoneType)
-        kind = str if kind is TableOrPlace else kind
+        kind = str if kind is TableOrPlace else list[str] if kind == list[Place] else kind
         if field.default is None:
             kind, field = _YES_OR_NO if kind is bool else kind, field.replace(default=MISSING)
         fields.append(field.replace(annotation=kind))

@@ -23,7 +23,12 @@ from bmaforest_flows.tracking.runs import Tracker
 
 _TRAINING = "train"
 # By a key that only this kind's summary has.
-_KINDS = {"preset": _TRAINING, "periods": "monitor", "results": "friedman"}
+_KINDS = {
+    "preset": _TRAINING,
+    "validation": "validate",
+    "periods": "monitor",
+    "results": "friedman",
+}
 
 
 def write_json(value: Any, path: Path) -> None:

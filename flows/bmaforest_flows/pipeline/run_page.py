@@ -8,15 +8,14 @@ from typing import Any
 from prefect.context import FlowRunContext
 from prefect.logging.loggers import flow_run_logger
 
-from bmaforest_flows.pipeline.summary_text import opening, recommendation, remarks
+from bmaforest_flows.pipeline.summary_text import Remark, opening, recommendation, remarks
 from bmaforest_flows.running.errors import brief
 from bmaforest_flows.tracking.headline import headline
 
 
 def show_training(summary: dict[str, Any], report: Path | None) -> None:
     show_notes([*recommendation(summary), *opening(summary), headline(summary)])
-    for remark in remarks(summary):
-        (show_warnings if remark.is_warning else show_notes)([remark.text])
+    show_remarks(remarks(summary))
     show_files(report)
     show_notes([f"Model, for score, monitor and mlflow.pyfunc: {summary['model_uri']}"])
 
@@ -24,6 +23,11 @@ def show_training(summary: dict[str, Any], report: Path | None) -> None:
 def show_files(report: Path | None) -> None:
     copies = f"{report.absolute()} and beside it, and " if report else ""
     show_notes([f"Files: {copies}in the MLflow run, whose link is under Artifacts."])
+
+
+def show_remarks(found: Iterable[Remark]) -> None:
+    for remark in found:
+        _show(logging.WARNING if remark.is_warning else logging.INFO, [remark.text])
 
 
 def show_notes(lines: Iterable[str]) -> None:

@@ -14,6 +14,7 @@ from bmaforest_flows.servers.processes import Parent
 FLOWS = (
     "train:train",
     "compare:compare",
+    "validate:validate",
     "paper:paper",
     "score:score",
     "train:brf",

@@ -12,6 +12,7 @@ from bmaforest.errors import InputError, did_you_mean
 from bmaforest.model.contents import Contents
 from bmaforest.scoring.model import Model, load
 from bmaforest_flows.tracking.places import MODEL_FILE
+from bmaforest_flows.tracking.runs import FINGERPRINT_TAG, Tracker
 from bmaforest_flows.tracking.store import (
     NOT_FOUND,
     Store,
@@ -76,7 +77,20 @@ def _location(store: Store, uri: str) -> str:
     return _location(store, f"runs:/{run_id}")
 
 
-def version_behind(uri: str, model: Contents) -> str | None:
+def log_model_used(tracker: Tracker, name: str, model: Contents) -> str:
+    """Returns `name`, with the version that an alias stood for."""
+    version = _version_behind(name, model)
+    tracker.log_params({"model": name} | ({"model_version": version} if version else {}))
+    tracker.set_tags(
+        {
+            FINGERPRINT_TAG: model.fingerprint,
+            "bmaforest.model_run_id": model.origin.mlflow_run_id or "",
+        }
+    )
+    return f"{name} (version {version})" if version else name
+
+
+def _version_behind(uri: str, model: Contents) -> str | None:
     """The number of the registered version that `model` was loaded from, if it was."""
     if not uri.startswith("models:/"):
         return None

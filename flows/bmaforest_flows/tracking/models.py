@@ -21,12 +21,11 @@ from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 import bmaforest
 from bmaforest.scoring.model import Model
 from bmaforest.scoring.stages import output_columns
-from bmaforest_flows.tracking.runs import Tracker
-from bmaforest_flows.tracking.store import store_errors
+from bmaforest_flows.tracking.runs import FINGERPRINT_TAG, Tracker
+from bmaforest_flows.tracking.store import Store, store_errors
 
 LOADER = Path(__file__).with_name("bmaforest_pyfunc.py")
 SCORING_LIBRARIES = ("mlflow", "numpy", "pandas", "numba", "pydantic", "chardet", "python-calamine")
-FINGERPRINT_TAG = "bmaforest.model_fingerprint"
 _ID_TYPES = {"f": "double", "i": "long"}
 _SCORE_TYPES = {"number": "double", "whole": "long", "text": "string"}
 _PARAMETERS = ParamSchema(
@@ -54,6 +53,14 @@ def log_model(
         client.log_outputs(tracker.run_id, [LoggedModelOutput(logged.model_id, step=0)])
         client.finalize_logged_model(logged.model_id, "READY")
     return str(logged.model_id)
+
+
+def logged_model_of(store: Store, model: Model) -> str | None:
+    """The id under which the run that trained this model logged it, if that run is here."""
+    run = store.find_run(model.origin.mlflow_run_id)
+    if run is None or run.data.tags.get(FINGERPRINT_TAG) != model.fingerprint:
+        return None
+    return next((str(logged.model_id) for logged in run.outputs.model_outputs), None)
 
 
 def save_pyfunc(

@@ -10,8 +10,8 @@ from mlflow.exceptions import MlflowException
 
 from bmaforest.errors import InputError
 from bmaforest.evaluation.held_out import HeldOut
-from bmaforest.evaluation.policy import action_shares, policy_of, shares_in_words
-from bmaforest.evaluation.promotion import Entrant, Fingerprints, Verdict, judge, row_fingerprints
+from bmaforest.evaluation.policy import NONE, action_shares, policy_of, shares_in_words
+from bmaforest.evaluation.promotion import Entrant, Verdict, judge, row_fingerprints
 from bmaforest.runs.run import Run
 from bmaforest.scoring.model import Model
 from bmaforest.settings.execution import ExecutionSettings
@@ -20,7 +20,7 @@ from bmaforest_flows.tracking.mlflow_internals import mark_registered
 from bmaforest_flows.tracking.model_uris import fetch_model
 from bmaforest_flows.tracking.places import FINGERPRINTS_FILE
 from bmaforest_flows.tracking.runs import Tracker, as_markdown
-from bmaforest_flows.tracking.store import NOT_FOUND, Store, store_errors
+from bmaforest_flows.tracking.store import Store, store_errors
 
 CHAMPION = "champion"
 # Unity Catalog refuses a longer value in a tag.
@@ -52,7 +52,7 @@ def register(
     rows: on which to compare it with the champion. about: what its description opens with.
     """
     name, store, model = str(asked.register_as), tracker.store, entrant.model
-    policy = policy_of(model)
+    policy = {part: words for part, words in policy_of(model).items() if words != NONE}
     shares = action_shares(model, rows) if rows else {}
     lines = [*about, *(f"{part}: {words}." for part, words in policy.items())]
     if rows and shares:
@@ -83,23 +83,17 @@ def register(
     return record
 
 
-def learned_rows(store: Store, model: Model) -> Fingerprints | None:
-    """From the run that trained the model, or the one that it was revised from, if that is here."""
+def entrant_of(store: Store, model: Model) -> Entrant:
+    """With the record of its rows from the run that trained it, or trained what it revises."""
     runs = [model.origin.mlflow_run_id, *(one.parent_run_id for one in model.revisions)]
-    for run_id in filter(None, runs):
-        try:
-            names = [file.path for file in store.client.list_artifacts(run_id)]
-        except MlflowException as error:
-            if error.error_code not in NOT_FOUND:
-                raise
-            continue
-        if FINGERPRINTS_FILE in names:
+    for run_id in (str(one) for one in runs if store.find_run(one)):
+        if FINGERPRINTS_FILE in (file.path for file in store.client.list_artifacts(run_id)):
             with (
                 TemporaryDirectory() as folder,
                 np.load(store.client.download_artifacts(run_id, FINGERPRINTS_FILE, folder)) as rows,
             ):
-                return dict(rows)
-    return None
+                return Entrant(model, dict(rows))
+    return Entrant(model, None)
 
 
 def _add_version(store: Store, name: str, model_id: str) -> str:
@@ -132,7 +126,7 @@ def _contest(
         except InputError as error:
             verdict = Verdict(False, f"The champion cannot be loaded: {error}")
         else:
-            rival = Entrant(champion, learned_rows(store, champion))
+            rival = entrant_of(store, champion)
             verdict = judge(entrant, rival, rows, allow_changes=allow_changes)
     if verdict.promote and _champion(store, name) != holder:
         verdict = Verdict(False, "The champion changed while the two were being compared.")

@@ -29,7 +29,9 @@ from bmaforest_flows.tracking.store import Store, open_store, store_errors
 # The least that MLflow's stores allow a parameter or a tag.
 MAX_VALUE_LENGTH = 5000
 NOTE, PREFECT_PAGE, MLFLOW_LINK = "mlflow.note.content", "prefect.flow_run_url", "mlflow-run"
-PARENT = "mlflow.parentRunId"
+PARENT, FINGERPRINT_TAG = "mlflow.parentRunId", "bmaforest.model_fingerprint"
+# From the best to the worst.
+STATUS_COLOURS = {"ok": "#2e7d32", "warning": "#ef8c00", "breach": "#c62828"}
 
 
 class Tracker:
@@ -91,6 +93,11 @@ class Tracker:
     def rename(self, name: str) -> None:
         """The start of the run's id tells apart runs that are otherwise named alike."""
         self.set_tags({"mlflow.runName": f"{name[:200]} ({self.run_id[:6]})"})
+
+    def show_status(self, status: str, name: str) -> None:
+        """In the list of runs: by colour, and in front of the name."""
+        self.set_tags({"bmaforest.status": status, "mlflow.runColor": STATUS_COLOURS[status]})
+        self.rename(f"{status.upper()}: {name}")
 
     def describe(self, lines: Sequence[str]) -> None:
         """The text at the top of the run's page, after the link to Prefect."""

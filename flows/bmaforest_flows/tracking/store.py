@@ -14,7 +14,7 @@ from urllib.parse import quote
 import mlflow
 from filelock import FileLock
 from mlflow import MlflowClient
-from mlflow.entities import ViewType
+from mlflow.entities import Run, ViewType
 from mlflow.exceptions import MlflowException
 from sqlalchemy.engine import make_url
 from sqlalchemy.exc import SQLAlchemyError
@@ -57,6 +57,16 @@ class Store:
         site = without_password(self.uri) if is_remote() else site or last_addresses().mlflow
         # Without the query, MLflow frames the page in its menus for language models.
         return f"{site.rstrip('/')}/#/{path}?workflowType=machine_learning"
+
+    def find_run(self, run_id: str | None) -> Run | None:
+        """None for a run that was deleted, or is in another store."""
+        try:
+            run = run_id and self.client.get_run(run_id)
+        except MlflowException as error:
+            if error.error_code not in NOT_FOUND:
+                raise
+            return None
+        return run if run and run.info.lifecycle_stage == "active" else None
 
     def experiment_id(self) -> str:
         """That of the user's active run, or the one that the user named, or else ours."""

@@ -95,12 +95,15 @@ def _without(settings: Settings, rejected: list[str]) -> Settings:
     return settings.model_copy(update={"columns": columns})
 
 
+_LIKE_WEIGHTS = "is constant within each class: if it holds sampling weights, pass sample_weight"
+
+
 def _warn_of_suspects(typed: TypedColumns, data: Dataset) -> None:
     table, columns, classes = typed.table, data.schema.inputs, bool(data.schema.target.classes)
     nominal = nominal_positions(columns)
     leaks = find_leaks(table.values, data.y, classes=classes, nominal=nominal, group=data.group)
     reasons = {
-        position: leak.reason.replace("--weight", "sample_weight")
+        position: _LIKE_WEIGHTS if leak.like_weights else leak.reason
         for position, leak in leaks.items()
         if leak.certain
     }

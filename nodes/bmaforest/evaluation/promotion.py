@@ -12,7 +12,14 @@ from numpy.typing import NDArray
 from bmaforest.arrays import Flags, Floats, Integers
 from bmaforest.errors import InputError
 from bmaforest.evaluation.held_out import HeldOut
-from bmaforest.evaluation.policy import action_shares, policy_of, score_columns, shares_in_words
+from bmaforest.evaluation.policy import (
+    NONE,
+    action_shares,
+    policy_of,
+    score_columns,
+    shares_in_words,
+)
+from bmaforest.model.learned_rows import Overlap
 from bmaforest.phrases import listed
 from bmaforest.scoring.model import Model
 from bmaforest.statistics.metrics import losses
@@ -32,7 +39,7 @@ Fingerprints = Mapping[str, Hashes]
 
 @dataclass(frozen=True)
 class Entrant:
-    """learned: its `row_fingerprints`, or None if they are not known, as for an imported model."""
+    """learned: its `row_fingerprints`, or None if no MLflow run has kept them."""
 
     model: Model
     learned: Fingerprints | None
@@ -57,14 +64,26 @@ def row_fingerprints(run: TrainingRun) -> dict[str, Hashes]:
     that has dropped some. "ids" covers the columns that the user declared to be IDs. The target
     is left out: a loan that has since gone bad is still one that the model saw.
     """
-    model, x = run.model, run.intake.data.x
-    seen = run.intake.frame[~run.intake.is_test]
-    ids = [_id_hashes(name, cells) for name, cells in _declared_ids(model, seen)]
+    model, seen = run.model, run.intake.table.take(~run.intake.is_test)
+    # Not the training matrix: the model has forgotten the levels that no score needs.
+    x = encode(model.schema, seen).x
+    ids = [_id_hashes(name, cells) for name, cells in _declared_ids(model, seen.frame)]
     return {
         "inputs": np.unique(_row_hashes(x)),
         "used": np.unique(_row_hashes(x[:, _used_features(model)])),
         "ids": np.unique(np.concatenate([np.zeros(0, np.uint64), *ids])),
     }
+
+
+def learned_among(model: Model, table: Table) -> Overlap | None:
+    """None if the model has no record, or if the table lacks a column by which it knows rows."""
+    if (known := model.learned_rows) is None:
+        return None
+    try:
+        x = encode(model.schema, table, np.array(known.sources, dtype=np.intp)).x
+    except InputError:
+        return None
+    return known.overlap(x)
 
 
 def judge(
@@ -86,7 +105,7 @@ def judge(
         return Verdict(True, f"It is a revision of the champion. {revised}{shares}")
     changes = _changes(champion.model, new.model)
     old, added = policy_of(champion.model), policy_of(new.model)
-    added = {part: words for part, words in added.items() if part not in old}
+    added = {part: words for part, words in added.items() if part not in old and words != NONE}
     if (changes or added) and _predict_alike(new.model, champion.model, rows, x):
         changes = changes or " ".join(
             f"{part} would be “{words}”." for part, words in added.items()
@@ -107,7 +126,14 @@ def judge(
 
 def _by_loss(new: Entrant, champion: Entrant, rows: HeldOut, champion_x: Floats) -> Verdict:
     ours, theirs = new.model.schema.target, champion.model.schema.target
-    unseen = ~_seen_by(champion, rows.table, champion_x) & ~_seen_by(new, rows.table, rows.data.x)
+    seen = {
+        "the new model": _seen_by(new, rows.table, rows.data.x),
+        "the champion": _seen_by(champion, rows.table, champion_x),
+    }
+    unknown = [name for name, which in seen.items() if which is None]
+    unseen = np.ones(len(rows.data), dtype=np.bool_)
+    for which in seen.values():
+        unseen &= True if which is None else ~which
     y, units, count = rows.data.y[unseen], rows.units[unseen], int(unseen.sum())
     if shortage := _shortage(y, units, bool(ours.classes)):
         return Verdict(False, shortage, count)
@@ -116,11 +142,9 @@ def _by_loss(new: Entrant, champion: Entrant, rows: HeldOut, champion_x: Floats)
     after = losses(y, rows.predicted[unseen])
     mean, low, high = paired_interval(after - before, rows.weight[unseen], units)
     finding = "better" if high < 0 else "worse" if low > 0 else "not clearly better"
-    entrants = {"the new model": new, "the champion": champion}
-    unknown = [name for name, one in entrants.items() if one.learned is None]
-    which = "" if unknown else " that neither trained on"
+    fresh = "" if unknown else " that neither trained on"
     reason = (
-        f"The new model is {finding} on {count:,} rows{which}: "
+        f"The new model is {finding} on {count:,} rows{fresh}: "
         f"{'log loss' if ours.classes else 'squared error'} changes by {mean:+.4g} "
         f"({CONFIDENCE:.0%} interval {low:+.4g} to {high:+.4g})."
     )
@@ -161,7 +185,7 @@ def _predict_alike(new: Model, champion: Model, rows: HeldOut | None, x: Floats 
 def _is_same_model(*models: Model) -> bool:
     """Whether they differ only in what follows the prediction."""
     policy: dict[str, Any] = dict.fromkeys(("decisions", "amount_forest", "reasons", "grades"))
-    return len({replace(model, **policy).fingerprint for model in models}) == 1
+    return len({replace(model, **policy, rules=()).fingerprint for model in models}) == 1
 
 
 def _both_shares(new: Model, champion: Model, rows: HeldOut | None) -> str:
@@ -182,10 +206,14 @@ def _shortage(y: Floats, units: Integers, has_classes: bool) -> str | None:
     return None
 
 
-def _seen_by(entrant: Entrant, table: Table, used_x: Floats) -> Flags:
+def _seen_by(entrant: Entrant, table: Table, used_x: Floats) -> Flags | None:
+    """None if that cannot be told."""
     model, known = entrant.model, entrant.learned
     if known is None:
-        return np.zeros(len(table), dtype=np.bool_)
+        # The model's own record may be a sample. If it finds some rows, none can be trusted.
+        if (found := learned_among(model, table)) is None:
+            return None
+        return np.full(len(table), found.rows > 0) if found.which is None else found.which
     try:
         seen = np.isin(_row_hashes(encode(model.schema, table).x), known["inputs"])
     except InputError:

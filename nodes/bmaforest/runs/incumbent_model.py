@@ -1,14 +1,11 @@
 """Another model as the incumbent: its predictions join the table as one more column."""
 
-import numpy as np
-
 from bmaforest.arrays import Flags
 from bmaforest.errors import InputError
-from bmaforest.model.learned_rows import Overlap
+from bmaforest.evaluation.promotion import learned_among
 from bmaforest.phrases import counted
 from bmaforest.scoring.broken_feeds import broken_inputs
-from bmaforest.scoring.model import Model, load
-from bmaforest.tables.encoder import encode
+from bmaforest.scoring.model import load
 from bmaforest.tables.names import listed, quoted
 from bmaforest.tables.schema import Target, level_key
 from bmaforest.tables.table import Table
@@ -39,17 +36,6 @@ def with_incumbent_scores(
             "flatter it."
         )
     return table.with_frame(table.frame.assign(**{place: scores})), warnings
-
-
-def learned_among(model: Model, table: Table) -> Overlap | None:
-    """None if the model has no record, or if the table lacks a column by which it knows rows."""
-    if (known := model.learned_rows) is None:
-        return None
-    try:
-        x = encode(model.schema, table, np.array(known.sources, dtype=np.intp)).x
-    except InputError:
-        return None
-    return known.overlap(x)
 
 
 def _event_position(theirs: Target, ours: Target) -> int:

@@ -10,12 +10,13 @@ import numpy as np
 from bmaforest.arrays import Flags
 from bmaforest.errors import InputError
 from bmaforest.evaluation.evaluation import Evaluation
+from bmaforest.evaluation.promotion import learned_among
 from bmaforest.evaluation.review import Review
 from bmaforest.phrases import counted
 from bmaforest.reporting import page
 from bmaforest.reporting.findings.review_verdicts import learned_words
 from bmaforest.runs.arguments import SettingsLike, TableLike, given_settings, read_given, warn_of
-from bmaforest.runs.incumbent_model import learned_among, with_incumbent_scores
+from bmaforest.runs.incumbent_model import with_incumbent_scores
 from bmaforest.runs.run import Run
 from bmaforest.runs.validation_rows import (
     schema_for,

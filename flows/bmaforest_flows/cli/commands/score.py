@@ -46,14 +46,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "scoring on Dask",
         "Each file of a Parquet folder or a pattern is scored into a file of the folder --out.",
     )
-    flags.add_setting_flags(cluster, "execution.dask", "execution.workers")
+    flags.add_setting_flags(
+        cluster,
+        "execution.dask",
+        "execution.workers",
+        dask="local, or a scheduler's address such as tcp://127.0.0.1:8786.",
+        workers="Processes for --dask local. Default: one per core.",
+    )
     writing = parser.add_argument_group("writing to a database")
     writing.add_argument("--out-table", metavar="NAME", help="The table for the scores.")
     writing.add_argument(
         "--if-exists",
         choices=get_args(IfExists),
-        help="If that table exists: append the rows whose IDs it lacks, or replace its rows. "
-        "Default: fail.",
+        help="If that table exists: append the rows whose IDs it lacks, also update those that "
+        "differ, or replace its rows. Default: fail.",
     )
     shortlist = parser.add_argument_group("selecting rows")
     flags.add_setting_flags(shortlist, *ShortlistSettings.model_fields, of=ShortlistSettings)

@@ -10,7 +10,7 @@ from bmaforest_flows.pipeline.jobs import Job, check_base, training_job
 from bmaforest_flows.pipeline.summary_text import tell_results, tell_whereabouts
 from bmaforest_flows.servers.deployments import FLOWS
 
-OUT_FILES = "model.bmaf, summary.json, report.html and settings.toml"
+OUT_FILES = "model.bmaf, summary.json, report.html, inputs.csv and settings.toml"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
