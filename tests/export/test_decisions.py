@@ -7,7 +7,7 @@ import pytest
 
 from bmaforest.export.sql import trees as sql_trees
 from bmaforest.export.sql.verification import verify
-from bmaforest.model.decisions import Amount, Decisions, Payoff, Payoffs
+from bmaforest.model.cutoff_and_profit import Amount, Decisions, Payoff, Payoffs
 from bmaforest.model.forest import Forest
 from bmaforest.model.link import Link
 from bmaforest.tables.schema import Schema, Target

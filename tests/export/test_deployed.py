@@ -5,7 +5,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from bmaforest.model.decisions import Decisions
+from bmaforest.model.cutoff_and_profit import Decisions
 from bmaforest.tables.schema import Input
 from export import engines, runtimes
 from export.databases import connect, fetch

@@ -11,7 +11,7 @@ from bmaforest import load
 from bmaforest.errors import InputError
 from bmaforest.expressions import Step, call, case, column, parse, sum_of
 from bmaforest.model.contents import Origin
-from bmaforest.model.decisions import Decisions
+from bmaforest.model.cutoff_and_profit import Decisions
 from bmaforest.model.formula import formula_model
 from bmaforest.scoring import stages
 from bmaforest.scoring.model import Model
@@ -163,6 +163,8 @@ def test_a_formula_is_a_model(tmp_path):
     assert sorted(model.columns_needed) == ["job", "x"]
     with pytest.raises(InputError, match="gives no reasons"):
         model.score(APPLICANTS, reasons=1)
+    with pytest.raises(InputError, match="is a formula"):
+        model.contributions(APPLICANTS)
 
 
 @pytest.mark.parametrize("engine", [*ENGINES, *SLOW_ENGINES])

@@ -13,7 +13,7 @@ from bmaforest import load, read_table
 from bmaforest.errors import InputError
 from bmaforest.export.onnx import model as onnx_model
 from bmaforest.export.pmml import document as pmml
-from bmaforest.model.decisions import Decisions
+from bmaforest.model.cutoff_and_profit import Decisions
 from bmaforest.model.forest import Forest
 from bmaforest.model.link import Link
 from bmaforest.model.tree import pack_levels

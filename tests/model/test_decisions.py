@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bmaforest import BMAForestClassifier, InputError, load
-from bmaforest.model.decisions import Decisions
+from bmaforest.model.cutoff_and_profit import Decisions
 from bmaforest.settings.decisions import formula
 from evaluated import summary_of
 from made_up import donors, table, trained

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from bmaforest import load
-from bmaforest.model.decisions import Decisions
+from bmaforest.model.cutoff_and_profit import Decisions
 from made_up import table, trained
 
 STORED = Path(__file__).parents[1] / "release" / "stored"

@@ -108,7 +108,7 @@ def test_a_forests_shared_reason_is_the_sum_of_its_inputs_contributions():
         ({"columns": ["job"], "values": ["Sails"]}, "no such common level .* Did you mean 'Sales'"),
         ({"columns": ["age"], "values": [-9]}, "no such common level or special code"),
         ({"columns": ["job"], "above": 1}, "which has levels"),
-        ({"columns": ["age"], "above": 5, "up_to": 5}, "holds nothing"),
+        ({"columns": ["age"], "above": 5, "up_to": 5}, "no value is above"),
         ({"columns": ["age"], "above": "2020-01-01"}, "use dates for a date"),
         ({"columns": ["age"]}, "say where it holds"),
         ({"columns": ["age"], "missing": True, "text": "Other"}, "'1' has two texts"),

@@ -7,8 +7,8 @@ import numpy as np
 
 from bmaforest.evaluation.held_out import HeldOut
 from bmaforest.expressions import needed_steps
+from bmaforest.model.cutoff_and_profit import Decisions
 from bmaforest.model.decision_rules import Rule
-from bmaforest.model.decisions import Decisions
 from bmaforest.phrases import listed
 from bmaforest.scoring import columns
 from bmaforest.scoring.model import Model

@@ -9,7 +9,7 @@ from bmaforest.arrays import Flags, Floats, Integers
 from bmaforest.evaluation.held_out import HeldOut
 from bmaforest.evaluation.points import total_points
 from bmaforest.model.contents import Contents
-from bmaforest.model.decisions import Earnings, Payoffs
+from bmaforest.model.cutoff_and_profit import Earnings, Payoffs
 from bmaforest.scoring import columns
 from bmaforest.scoring.amounts import amounts_of, read_amount
 from bmaforest.scoring.model import Model

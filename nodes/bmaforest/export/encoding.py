@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 
 from bmaforest.errors import InputError
 from bmaforest.export.enterprise_miner import WARNING
-from bmaforest.export.lowering import keyed, recoded
 from bmaforest.export.names import NameRules, one_line
 from bmaforest.export.spellings import band_spellings, float32_twins, missing_texts, spellings
+from bmaforest.export.text_keys import keyed, recoded
 from bmaforest.expressions import (
     Expression,
     Step,

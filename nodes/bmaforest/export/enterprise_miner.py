@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bmaforest.export.lowering import recoded
 from bmaforest.export.names import NameRules
+from bmaforest.export.text_keys import recoded
 from bmaforest.expressions import Expression, Texts, call, column, constant, missing
 from bmaforest.model.contents import Contents
 from bmaforest.scoring import columns

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from bmaforest.export.language import Language
+from bmaforest.export.text_keys import keyed
 from bmaforest.expressions import (
     Expression,
     Step,
@@ -32,8 +33,6 @@ _WORTH_A_NAME = 7
 # Just short of where exp overflows, and a float exactly.
 _LARGEST_EXPONENT = 709.75
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "<>": "<>"}
-# SAS and Oracle take empty text for missing. No cell has this key, since it is read as missing.
-_EMPTY = "."
 
 
 class Lowering:
@@ -61,7 +60,7 @@ class Lowering:
         if not node.args:
             return node.value in self._present if node.op == "column" else node.value is not None
         if node.op == "case":
-            return all(map(self.is_present, outcomes(node)))
+            return all(map(self.is_present, node.outcomes))
         if node.op in ("coalesce", "least", "greatest"):
             return any(map(self.is_present, node.args))
         return node.op not in ("nullif", "substring") and all(map(self.is_present, node.args))
@@ -119,7 +118,7 @@ class Lowering:
         op = node.op
         if op == "case":
             tests = (self.condition(when) for when, _ in node.branches)
-            *values, otherwise = map(self._value, outcomes(node))
+            *values, otherwise = map(self._value, node.outcomes)
             return self._case(zip(tests, values, strict=True), otherwise)
         if op == "as_number":
             return self._value(node.args[0])
@@ -305,11 +304,6 @@ _RULES: dict[str, Callable[..., Expression]] = {
 }
 
 
-def outcomes(node: Expression) -> tuple[Expression, ...]:
-    """Every value of a case, the last one too."""
-    return (*node.args[1::2], node.args[-1])
-
-
 def as_table(node: Expression) -> tuple[Expression, list[Sequence[Expression]]] | None:
     """If a case only looks one column up among constants: that column, and each branch's own."""
     tests = [when for when, _ in node.branches]
@@ -319,42 +313,6 @@ def as_table(node: Expression) -> tuple[Expression, list[Sequence[Expression]]] 
         return None
     subject = subjects.pop()
     return (subject, list(members)) if subject and subject.op == "column" else None
-
-
-def recoded(
-    node: Expression, change: Callable[[Expression], Expression], steps: dict[str, Expression]
-) -> Expression:
-    """Text with another value for each that it can give. `change` gets all that is not a choice."""
-    if node.op == "column" and node.name in steps:
-        inlined = recoded(steps[node.name], change, steps)
-        return node if inlined == steps[node.name] else inlined
-    if node.op == "case":
-        *values, otherwise = (recoded(it, change, steps) for it in outcomes(node))
-        return case(zip(node.args[:-1:2], values, strict=True), otherwise)
-    if node.op in ("coalesce", "nullif"):
-        return call(node.op, *(recoded(it, change, steps) for it in node.args))
-    return change(node)
-
-
-def keyed(node: Expression, steps: dict[str, Expression]) -> Expression:
-    """Text as comparisons see it. A cell is read as its key already."""
-
-    def key(text: Expression) -> Expression:
-        if text.op == "constant":
-            return text if text.value is None else constant(text_key(str(text.value)) or _EMPTY)
-        if text.op == "substring":
-            return text.with_args([keyed(text.args[0], steps), *text.args[1:]])
-        if text.op != "concat":
-            return text
-        parts = [keyed(part, steps) for part in text.args]
-        spelt = [recoded(part, _or_empty, {}) for part in parts]
-        return case([(all_of(it.equals(_EMPTY) for it in parts), _EMPTY)], text.with_args(spelt))
-
-    return recoded(node, key, steps)
-
-
-def _or_empty(text: Expression) -> Expression:
-    return constant("") if text == constant(_EMPTY) else text
 
 
 def _folded(node: Expression) -> Expression:

@@ -16,7 +16,6 @@ from bmaforest.expressions import Expression, Step, needed_steps
 from bmaforest.model.contents import Contents
 from bmaforest.model.forest import Forest
 from bmaforest.model.tree import Tree
-from bmaforest.scoring.contributions import moves
 from bmaforest.scoring.program import Stage
 from bmaforest.scoring.stages import program_of
 from bmaforest.tables.names import quoted
@@ -172,8 +171,8 @@ class Plan:
             outcome = branching.leaf_values(weight * tree.value[:, output])
             yield Term(total.name, one_line(about + purpose), False, outcome)
         if self.reasons and not self.model.card:
-            start = moves(forest).roots[at]
-            units = moves(forest).units[start : start + len(tree.left)]
+            start = self.program.moves.roots[at]
+            units = self.program.moves.units[start : start + len(tree.left)]
             for source, outcome in branching.gathered(units).items():
                 purpose = f", contribution of {schema.inputs[source].name}"
                 if given.units[source].name in self.sums:

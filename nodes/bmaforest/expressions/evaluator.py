@@ -179,7 +179,7 @@ class _Evaluator:
         return found if wanted else ~(found | np.isnan(value))
 
     def _case(self, node: Expression) -> Any:
-        conditions, outcomes = node.args[:-1:2], (*node.args[1::2], node.args[-1])
+        conditions, outcomes = node.args[:-1:2], node.outcomes
         if any(outcome.op != "constant" for outcome in outcomes):
             result = self.value(outcomes[-1])
             for when, then in reversed(node.branches):

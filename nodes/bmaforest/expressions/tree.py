@@ -100,6 +100,11 @@ class Expression:
         """Of a `case`: each condition with its value. The last argument is the value otherwise."""
         return list(zip(self.args[:-1:2], self.args[1::2], strict=True))
 
+    @property
+    def outcomes(self) -> "tuple[Expression, ...]":
+        """Of a `case`: every value that it can give, the last one too."""
+        return (*self.args[1::2], self.args[-1])
+
     def with_args(self, args: "Iterable[Expression]") -> "Expression":
         return replace(self, args=tuple(args))
 

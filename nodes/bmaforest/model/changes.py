@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from bmaforest.model.bin_words import bin_words
 from bmaforest.model.contents import Contents
-from bmaforest.model.decisions import Decisions, Payoff
+from bmaforest.model.cutoff_and_profit import Decisions, Payoff
 from bmaforest.model.reason_table import Reason
 from bmaforest.model.revision import Change
 

@@ -9,8 +9,8 @@ import numpy as np
 from bmaforest.arrays import Integers
 from bmaforest.model.baseline import Baseline
 from bmaforest.model.card import Card
+from bmaforest.model.cutoff_and_profit import Decisions
 from bmaforest.model.decision_rules import Rule
-from bmaforest.model.decisions import Decisions
 from bmaforest.model.fingerprint import fingerprint_of
 from bmaforest.model.forest import Forest
 from bmaforest.model.grades import Grades

@@ -9,8 +9,8 @@ from bmaforest.arrays import Flags
 from bmaforest.errors import InputError
 from bmaforest.model.card_forest import bin_suits, check_card
 from bmaforest.model.contents import Contents
+from bmaforest.model.cutoff_and_profit import Decisions
 from bmaforest.model.decision_rules import score_types
-from bmaforest.model.decisions import Decisions
 from bmaforest.model.forest import Forest
 from bmaforest.model.grades import Grades
 from bmaforest.model.link import Link

@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
-
-from bmaforest.arrays import Floats, Integers
-from bmaforest.model.card import Bin, Slots
+from bmaforest.arrays import Integers
+from bmaforest.model.card import Bin
 from bmaforest.settings.reasons import Reference
 from bmaforest.tables.schema import Schema
 
@@ -28,15 +26,6 @@ class InputReasons:
     source: int
     usual: int
     by_bin: tuple[tuple[Bin, int], ...] = ()
-
-    def of_rows(self, schema: Schema, x: Floats) -> Integers:
-        ranges = (held.range for held, _ in self.by_bin if held.range is not None)
-        cuts = {cut for one in ranges for cut in (one.above, one.up_to) if cut is not None}
-        slots = Slots(self.source, schema.inputs[self.source], tuple(sorted(cuts)))
-        by_slot = np.full(len(slots), self.usual)
-        for held, reason in reversed(self.by_bin):
-            by_slot[slots.of_bin(held)] = reason
-        return by_slot[slots.of_rows(schema, x)]
 
 
 @dataclass(frozen=True)

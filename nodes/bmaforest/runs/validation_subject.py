@@ -8,7 +8,7 @@ from bmaforest.errors import InputError
 from bmaforest.evaluation.held_out import HeldOut
 from bmaforest.evaluation.points import total_points
 from bmaforest.evaluation.profit import actual_amounts
-from bmaforest.model.decisions import Decisions
+from bmaforest.model.cutoff_and_profit import Decisions
 from bmaforest.model.grades import Grades
 from bmaforest.model.incumbent import Incumbent
 from bmaforest.model.protected import ProtectedColumn

@@ -7,7 +7,6 @@ whole numbers are exact in any order, so SQL and SAS rank the same reasons, ties
 
 import math
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -38,9 +37,6 @@ class Moves:
     units_per_one: float
 
 
-_KNOWN_MOVES: WeakKeyDictionary[Forest, dict[int, Moves]] = WeakKeyDictionary()
-
-
 def starting_value(forest: Forest) -> Floats:
     """(width,): the additive score before any split has been looked at."""
     roots = np.array([tree.value[0] for tree in forest.trees])
@@ -50,19 +46,12 @@ def starting_value(forest: Forest) -> Floats:
 def contributions(forest: Forest, schema: Schema, x: Floats, output: int = -1) -> Floats:
     """(rows, inputs). With the starting value, a row adds up to `forest.total` for that output."""
     used, parts = _inputs_used(forest, schema)[0], np.zeros((len(x), len(schema.inputs)))
-    parts[:, used] = path_units(forest, schema, x, output) / moves(forest, output).units_per_one
+    steps = moves(forest, output)
+    parts[:, used] = path_units(forest, schema, steps, x) / steps.units_per_one
     return parts
 
 
 def moves(forest: Forest, output: int = -1) -> Moves:
-    """Worked out once for a forest, so that scoring row by row stays quick."""
-    known = _KNOWN_MOVES.setdefault(forest, {})
-    if output not in known:
-        known[output] = _find_moves(forest, output)
-    return known[output]
-
-
-def _find_moves(forest: Forest, output: int) -> Moves:
     trees = forest.trees
     sizes = [len(tree.feature) for tree in trees]
     roots = np.cumsum([0, *sizes[:-1]])
@@ -96,9 +85,9 @@ def _inputs_used(forest: Forest, schema: Schema) -> tuple[Integers, Integers]:
     return used, columns
 
 
-def path_units(forest: Forest, schema: Schema, x: Floats, output: int = -1) -> Floats:
+def path_units(forest: Forest, schema: Schema, steps: Moves, x: Floats) -> Floats:
     """(rows, used inputs): the units that each row gathers."""
-    steps, (used, columns) = moves(forest, output), _inputs_used(forest, schema)
+    used, columns = _inputs_used(forest, schema)
     units = np.zeros((len(x), len(used)), order="F")
     if not len(used):
         return units

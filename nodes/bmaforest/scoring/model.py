@@ -83,6 +83,8 @@ class Model(Contents):
         """
         if method not in ("path", "shap"):
             raise InputError(f"The method is 'path' or 'shap', not {method!r:.40}.")
+        if self.schema.derived.formula:
+            raise InputError("This model is a formula, whose score has no part for each input.")
         encoded = self._encoded(table := Table.of(frame))
         if method == "shap":
             # Imported here, since it needs numba and scoring does not.

@@ -10,9 +10,11 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from bmaforest.expressions import Expression, Step, column, missing, needed_steps
 from bmaforest.model.contents import Contents
+from bmaforest.scoring.contributions import Moves, moves
 from bmaforest.tables.schema import Input
 
 # SAS allows a name 32 characters, and a working name adds words to its stem.
@@ -136,6 +138,11 @@ class Program:
     def column(self, name: str) -> Expression:
         """A score that is there by now, or else a raw or derived column of `schema.derived`."""
         return self.outputs.get(name) or self.given.columns[name]
+
+    @cached_property
+    def moves(self) -> Moves:
+        """What gives a forest's `units`."""
+        return moves(self.model.forest)
 
     @property
     def steps(self) -> list[Step]:

@@ -2,18 +2,12 @@
 
 from bmaforest.errors import InputError
 from bmaforest.expressions import Expression, call, case, constant, missing, sum_of
-from bmaforest.model.contents import Contents
 from bmaforest.scoring import columns
 from bmaforest.scoring.card_points import bin_test
-from bmaforest.scoring.contributions import moves
 from bmaforest.scoring.program import Program
 
 # Reference points are given to a tenth, and a pair's loss is halved.
 UNITS_PER_POINT = 20
-
-
-def units_per_one(model: Contents) -> float:
-    return moves(model.forest).units_per_one if model.card is None else UNITS_PER_POINT
 
 
 def add_reasons(program: Program) -> None:
@@ -27,6 +21,7 @@ def add_reasons(program: Program) -> None:
     if model.schema.derived.formula:
         raise InputError("This model is a formula, which gives no reasons. Ask for none.")
     left = _sizes(program, program.given.units if model.card is None else _points_lost(program))
+    per_one = program.moves.units_per_one if model.card is None else UNITS_PER_POINT
     numbers = range(1, len(left) + 1)
     for rank in range(1, program.reasons + 1):
         about = f"Reason {rank}: the greatest contribution left; of equals, the first."
@@ -39,7 +34,7 @@ def add_reasons(program: Program) -> None:
             named = list(zip(map(which.equals, numbers), table.reasons, strict=True))
             text = case((is_it, reason.text) for is_it, reason in named)
             code = case(((is_it, reason.code) for is_it, reason in named if reason.code), code)
-            size = case([(best > 0, best / units_per_one(model))])
+            size = case([(best > 0, best / per_one)])
             left = [
                 program.let(f"left_{rank}_{number}", case([(which.equals(number), 0)], units))
                 for number, units in zip(numbers, left, strict=True)

@@ -76,7 +76,7 @@ def given_values(
 
     supply(given.features.values(), lambda: [x[:, at] for at in given.features])
     supply(given.sums, lambda: forest.sums(x).T)
-    supply(given.units.values(), lambda: path_units(forest, schema, x).T)
+    supply(given.units.values(), lambda: path_units(forest, schema, program.moves, x).T)
     supply([given.warning], lambda: [_warnings(encoded, feed or FeedCheck.of(model)(encoded))])
     if (amounts := model.amount_forest) is not None:
         supply([given.amount_sum], lambda: amounts.sums(x).T)

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from bmaforest.errors import InputError
 from bmaforest.expressions import Expression, Type, call, constant, names_in, parse
+from bmaforest.model.cutoff_and_profit import Decisions
 from bmaforest.model.decision_rules import Rule, score_types
-from bmaforest.model.decisions import Decisions
 from bmaforest.scoring import columns
 from bmaforest.scoring.policy import NO_WARNING
 from bmaforest.settings import Settings

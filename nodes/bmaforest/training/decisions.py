@@ -11,7 +11,7 @@ from bmaforest.diagram.fit import Fit
 from bmaforest.errors import InputError, did_you_mean
 from bmaforest.expressions import needed_steps
 from bmaforest.model.contents import Contents
-from bmaforest.model.decisions import Amount, Decisions, Payoff, Payoffs
+from bmaforest.model.cutoff_and_profit import Amount, Decisions, Payoff, Payoffs
 from bmaforest.scoring.amounts import read_amount
 from bmaforest.settings import Settings, make_settings
 from bmaforest.statistics.priors import row_factors, with_prior

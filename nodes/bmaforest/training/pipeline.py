@@ -12,7 +12,7 @@ from bmaforest.diagram.scoring import corrected
 from bmaforest.diagram.wiring import Runner, worker_count
 from bmaforest.errors import InputError
 from bmaforest.model.contents import Origin
-from bmaforest.model.decisions import Decisions
+from bmaforest.model.cutoff_and_profit import Decisions
 from bmaforest.model.forest import Forest
 from bmaforest.model.learned_rows import remember_rows
 from bmaforest.presets.method import Method

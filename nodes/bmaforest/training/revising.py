@@ -17,7 +17,7 @@ from bmaforest.model.baseline_bins import watched_scores
 from bmaforest.model.calibration import Calibration, recalibrated
 from bmaforest.model.card_overrides import with_overrides
 from bmaforest.model.changes import changes_between
-from bmaforest.model.decisions import Decisions
+from bmaforest.model.cutoff_and_profit import Decisions
 from bmaforest.model.integrity import check_contents
 from bmaforest.model.revision import Revision
 from bmaforest.model.score_spread import ScoreSpread, log_odds_of

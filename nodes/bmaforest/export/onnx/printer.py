@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 
 from bmaforest.errors import InputError
-from bmaforest.export.lowering import as_table, outcomes
+from bmaforest.export.lowering import as_table
 from bmaforest.export.onnx.graph import Graph
 from bmaforest.export.spellings import order_of_text
 from bmaforest.expressions import Expression, constant
@@ -120,7 +120,7 @@ class Printer:
         return self._graph.add("Greater", found, self._graph.number(0.0))
 
     def _case(self, node: Expression) -> str:
-        graph, values = self._graph, outcomes(node)
+        graph, values = self._graph, node.outcomes
         are_constant = all(value.op == "constant" for value in values)
         if are_constant and node.type == "text":
             # Choosing among texts would copy them once for every branch.

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import reduce
 
-from bmaforest.export.lowering import as_table, outcomes
+from bmaforest.export.lowering import as_table
 from bmaforest.export.plan import Plan
 from bmaforest.export.pmml.syntax import (
     MISSING,
@@ -105,7 +105,7 @@ class Printer:
         return apply("+", self.value(node), constant(0)) if is_computed else self.value(node)
 
     def _case(self, node: Expression) -> str:
-        branches, values = node.branches, outcomes(node)
+        branches, values = node.branches, node.outcomes
         table = as_table(node)
         if (
             table

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from bmaforest.export.infix import BREAK, Infix
 from bmaforest.export.literals import exact_arithmetic
-from bmaforest.export.lowering import as_table, outcomes
+from bmaforest.export.lowering import as_table
 from bmaforest.export.names import comment_text
 from bmaforest.export.plan import Plan
 from bmaforest.export.sas.cells import text_bytes
@@ -58,7 +58,7 @@ class Printer(Infix):
             note = [f"/* {plain_signs(comment_text(node.note, 50))} */"] if node.note else []
             yield from (*lines, *filled(last, ["", *note], "", "  "))
             return
-        *values, otherwise = outcomes(node)
+        *values, otherwise = node.outcomes
         if len(values) == 1 and not (opening or values[0].op == "case" or values[0].note):
             yield from self._statement(
                 f"if {self.condition(node.args[0])}{BREAK}then ", name, values[0]
@@ -135,7 +135,7 @@ class Printer(Infix):
             return self._bytes[node.name]
         if node.op == "constant":
             return max(1, len(str(node.value or "").encode()))
-        parts = outcomes(node) if node.op == "case" else node.args
+        parts = node.outcomes if node.op == "case" else node.args
         sizes = [self._longest(part) for part in parts if part.type == "text"]
         return min(_MOST_BYTES, sum(sizes) if node.op == "concat" else max(sizes))
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 from bmaforest.export.infix import BREAK, Infix
-from bmaforest.export.lowering import outcomes
 from bmaforest.export.names import comment_text
 from bmaforest.export.sql.dialect import Dialect
 from bmaforest.export.sql.query import INDENT, Query, case
@@ -53,7 +52,7 @@ class Printer(Infix):
             value = node.value
             return isinstance(value, float) and value.is_integer() and abs(value) < _LARGEST_INTEGER
         if node.op == "case":
-            known = [it for it in outcomes(node) if it.op != "constant" or it.value is not None]
+            known = [it for it in node.outcomes if it.op != "constant" or it.value is not None]
             return bool(known) and all(map(self.is_whole, known))
         if node.op == "column":
             return node.name in self._whole
@@ -147,11 +146,11 @@ class Printer(Infix):
 
     def _case(self, node: Expression, *, on_lines: bool = False) -> str:
         print_value = self.value if node.type == "text" or self.is_whole(node) else self._float
-        is_null = [it.op == "constant" and it.value is None for it in outcomes(node)]
+        is_null = [it.op == "constant" and it.value is None for it in node.outcomes]
         *values, otherwise = (
             ("NULL" if null and not all(is_null) else print_value(it))
             + (f"  -- {comment_text(it.note, 50)}" if it.note and on_lines else "")
-            for it, null in zip(outcomes(node), is_null, strict=True)
+            for it, null in zip(node.outcomes, is_null, strict=True)
         )
         branches = list(
             zip((self.condition(when) for when, _ in node.branches), values, strict=True)

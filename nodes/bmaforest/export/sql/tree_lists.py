@@ -12,7 +12,6 @@ from bmaforest.export.plan import Plan
 from bmaforest.export.sql.dialect import Dialect
 from bmaforest.export.sql.query import INDENT, Query
 from bmaforest.model.tree import Tree
-from bmaforest.scoring.contributions import moves
 
 # The limits on columns and leaves keep each part of a split within its bits.
 _PLACE_BITS, _RANK_BITS = 12, 21
@@ -144,7 +143,7 @@ def _added(plan: Plan, position: int) -> dict[str, np.ndarray]:
 
 
 def _units(plan: Plan, position: int, tree: Tree) -> dict[str, np.ndarray]:
-    steps, features = moves(plan.model.forest), plan.model.schema.features
+    steps, features = plan.program.moves, plan.model.schema.features
     own = steps.units[steps.roots[position] :][: len(tree.left)].astype(np.int64)
     inner = np.flatnonzero(~tree.is_leaf)
     split_on = np.array([features[feature].source for feature in tree.feature[inner]], np.intp)

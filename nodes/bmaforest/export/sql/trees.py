@@ -6,7 +6,6 @@ from bmaforest.export.plan import Plan, Term
 from bmaforest.export.sql.dialect import Dialect, listed
 from bmaforest.export.sql.query import INDENT, Query
 from bmaforest.export.sql.tree_lists import add_list_steps
-from bmaforest.scoring.reasons import units_per_one
 
 # A sum nests as deep as it is long, and SQLite and DuckDB stop at a depth of 1,000.
 _TREES_PER_STEP = 100
@@ -20,7 +19,7 @@ def add_tree_steps(query: Query, plan: Plan, write: Dialect) -> None:
         return
     about = ""
     if plan.reasons and not plan.model.card:
-        about = f" A contribution of 1 is {units_per_one(plan.model):g} units."
+        about = f" A contribution of 1 is {plan.program.moves.units_per_one:g} units."
     writer, count = _TermWriter(plan, write), len(plan.trees)
     features = [plan.features[at] for at in plan.split_on]
     for first in range(0, count, _TREES_PER_STEP):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from bmaforest.evaluation.actions import ActionResults
 from bmaforest.evaluation.evaluation import Evaluation
 from bmaforest.evaluation.profit import DecisionResults
-from bmaforest.model.decisions import Decisions, Payoff
+from bmaforest.model.cutoff_and_profit import Decisions, Payoff
 from bmaforest.phrases import counted, listed
 from bmaforest.reporting.pages.formats import amount, count, number, percent, signed
 from bmaforest.statistics.group_rates import FEWEST_SHOWN_ROWS

@@ -10,9 +10,6 @@ from bmaforest.arrays import Flags, Floats
 from bmaforest.expressions import Expression, column, constant, evaluate
 from bmaforest.tables.schema import Input
 
-# Where who is passed must be counted, and the model has no rule of its own.
-DEFAULT_CUTOFF = 0.5
-
 
 @dataclass(frozen=True)
 class Amount:
