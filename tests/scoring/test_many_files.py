@@ -6,11 +6,12 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from bmaforest import InputError, load
+from bmaforest import InputError, load, read_table
 from bmaforest.scoring.batch import Options, score_file, score_parts
 from bmaforest.settings.shortlist import ShortlistSettings
 from bmaforest_flows.cli import main
 from made_up import table, trained
+from servers import Project
 
 ROWS = table(rows=300, seed=1).assign(id=[f"{row:04}" for row in range(300)])
 
@@ -125,15 +126,16 @@ def test_parts_replace_nothing_but_scores(model):
 DEATH = """
 import os, pathlib
 from bmaforest.tables import writing
-write = writing._write_parquet
-def dying(tables, stream):
-    write(tables, stream)
-    try:
-        pathlib.Path({mark!r}).touch(exist_ok=False)
-    except FileExistsError:
-        return
-    os._exit(1)
-writing._write_parquet = dying
+def dask_setup(worker):
+    write = writing._write_parquet
+    def dying(tables, stream):
+        write(tables, stream)
+        try:
+            pathlib.Path({mark!r}).touch(exist_ok=False)
+        except FileExistsError:
+            return
+        os._exit(1)
+    writing._write_parquet = dying
 """
 
 
@@ -164,3 +166,37 @@ def test_a_local_cluster_passes_on_a_refusal(capsys):
     assert main([*words, "--workers", "1"]) == 2
     assert "b.csv" in capsys.readouterr().err
     assert names(".") == ["in", "model.bmaf"]
+
+
+SCHEDULE = """
+import pathlib, shutil, pandas, pytest
+from bmaforest import InputError, revise
+from bmaforest_flows.score import score
+table = dict(out="sqlite:///scores.db", out_table="scores", if_exists="append")
+def rounds():
+    return score("model.bmaf", "in/*.csv", "scores/*.csv"), score("model.bmaf", "in/*.csv", **table)
+assert rounds() == (150, 150)
+revise("model.bmaf", dict(calibration=dict(mean_probability=0.1))).save("model.bmaf")
+shutil.copy("later.csv", "in/april.csv")
+assert rounds() == (30, 30)
+assert rounds() == (0, 0)
+with pytest.raises(InputError, match=r"Put a \\* in out"):
+    score("model.bmaf", "in/*.csv", "all.csv")
+assert score(pathlib.Path("model.bmaf"), pandas.read_csv("later.csv"), pathlib.Path("f.csv")) == 30
+"""
+
+
+@pytest.mark.slow
+def test_the_flow_scores_each_file_once_into_files_or_a_table(tmp_path):
+    arrives("may", ROWS[:100])
+    arrives("june", ROWS[100:150])
+    ROWS[150:180].to_csv("later.csv", index=False)
+    (project := Project(tmp_path)).run("--version", before=SCHEDULE)
+    assert names("scores") == ["april.csv", "june.csv", "may.csv"]
+    assert len(read_table(f"sqlite:///{tmp_path}/scores.db", table="scores")) == 180
+    assert sorted(run.data.metrics["rows"] for run in project.runs()) == [30] * 3 + [
+        50,
+        50,
+        100,
+        100,
+    ]

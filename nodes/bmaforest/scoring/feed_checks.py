@@ -23,6 +23,7 @@ _FEWEST_EMPTY_ROWS, _EMPTY_BY_CHANCE = 10, 1e-6
 # A smaller unit leaves values inside a range that starts at 0. It shows in that hardly any exceed
 # a tenth of the top decile, when at least this many should.
 _EXPECTED_LARGE_VALUES = 20
+_LONG = 1000
 
 
 def limits_in_use(model: Contents) -> dict[int, Limits]:
@@ -287,7 +288,9 @@ class FeedCheck:
 
 
 def _count_by_column(flags: Flags) -> Counter[int]:
-    rows = np.count_nonzero(flags, axis=0)
+    # numpy counts a whole array many times as fast as it counts along an axis.
+    is_long = len(flags) > _LONG
+    rows = np.array(list(map(np.count_nonzero, flags.T))) if is_long else flags.sum(axis=0)
     columns = np.flatnonzero(rows)
     return Counter(dict(zip(columns.tolist(), rows[columns].tolist(), strict=True)))
 

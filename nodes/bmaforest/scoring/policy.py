@@ -5,9 +5,6 @@ from bmaforest.model.decision_rules import Rule
 from bmaforest.scoring import columns
 from bmaforest.scoring.program import Program
 
-# What a rule sees of an empty `_WARN_`, which some engines hold as NULL.
-NO_WARNING = "-"
-
 
 def add_grade(program: Program) -> None:
     if (grades := program.model.grades) is None:
@@ -108,12 +105,7 @@ def _add_rules(
 
 def _condition(program: Program, rule: Rule) -> Expression:
     def value(named: Expression) -> Expression:
-        if named.name not in rule.scores:
-            return program.given.columns[named.name]
-        score = program.outputs[named.name]
-        if named.name != columns.WARNING:
-            return score
-        return call("coalesce", call("nullif", score, ""), NO_WARNING)
+        return (program.outputs if named.name in rule.scores else program.given.columns)[named.name]
 
     return rule.condition.substituted(value)
 

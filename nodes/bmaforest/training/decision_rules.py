@@ -4,11 +4,10 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 from bmaforest.errors import InputError
-from bmaforest.expressions import Expression, Type, call, constant, names_in, parse
+from bmaforest.expressions import Expression, Type, names_in, parse
 from bmaforest.model.cutoff_and_profit import Decisions
 from bmaforest.model.decision_rules import Rule, score_types
 from bmaforest.scoring import columns
-from bmaforest.scoring.policy import NO_WARNING
 from bmaforest.settings import Settings
 from bmaforest.settings.decisions import RuleSettings
 from bmaforest.tables.names import Names, listed, name_key, quoted
@@ -110,17 +109,10 @@ def _is_column(node: Expression, name: str) -> bool:
 
 
 def _with_empty_warning(node: Expression) -> Expression:
-    """`_WARN_ = ''` and `_WARN_ IS NULL` both mean that a row has no warning."""
-    if not any(_is_column(part, columns.WARNING) for part in node.args):
-        return node.with_args(map(_with_empty_warning, node.args)) if node.args else node
-    if node.op == "is_missing":
-        return call("=", node.args[0], NO_WARNING)
-    return node.with_args(
-        constant(NO_WARNING)
-        if part.op == "constant" and isinstance(part.value, str) and not part.value.strip()
-        else _with_empty_warning(part)
-        for part in node.args
-    )
+    """A database shows an empty `_WARN_` as NULL, so `_WARN_ IS NULL` means no warning too."""
+    if node.op == "is_missing" and _is_column(node.args[0], columns.WARNING):
+        return node.args[0].equals("")
+    return node.with_args(map(_with_empty_warning, node.args)) if node.args else node
 
 
 def _check_grades(condition: Expression, setting: str, grades: Sequence[str]) -> None:
