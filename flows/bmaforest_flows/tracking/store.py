@@ -117,7 +117,7 @@ def share_own_store() -> None:
     if existing_uris() == [own_uri()] and not _configured_uri():
         mlflow.set_tracking_uri(own_uri())
         # That also sets the variable, which would pass for the user's choice in other folders.
-        del os.environ["MLFLOW_TRACKING_URI"]
+        os.environ.pop("MLFLOW_TRACKING_URI", None)
 
 
 def _configured_uri() -> str | None:

@@ -36,7 +36,7 @@ def add_decision(program: Program) -> None:
         # Fractions of a point may add up to a hair less than the whole number.
         reaches = program.outputs[columns.POINTS] >= decisions.pass_points - 1e-9
         is_flagged = reaches if model.card.scaling.favours_event else ~reaches
-    is_passed, policy = ~is_flagged, {}
+    is_passed, policy = ~is_flagged, dict[str, Expression]()
     if model.rules:
         is_flagged, is_passed, policy = _add_rules(program, is_flagged)
     program.stage("decision", "A flagged row gets the event's level.", is_safe=True)

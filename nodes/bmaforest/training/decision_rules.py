@@ -81,7 +81,7 @@ def _resolved(
     wanted: RuleSettings, setting: str, names: Names, scores: Collection[str]
 ) -> tuple[list[str], tuple[str, ...]]:
     """The table's columns and the scores that it names. An unknown name is left to the parser."""
-    read, own_scores, score_names = {}, {}, Names(scores)
+    read, own_scores, score_names = dict[str, None](), dict[str, None](), Names(scores)
     for name in names_in(wanted.when, setting):
         column, score = (
             None if (at := known.find(name)) is None else known.names[at]

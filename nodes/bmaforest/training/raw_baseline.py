@@ -4,6 +4,7 @@ They feed a derived column, a rule or a profit, where a broken feed would not sh
 """
 
 from dataclasses import replace
+from itertools import compress
 from typing import TypeVar
 
 import numpy as np
@@ -53,5 +54,5 @@ def _with_common_levels(column: Input, schema: Schema, table: Table) -> Input:
     assert isinstance(texts, Texts)
     counts = np.bincount(texts.codes[texts.codes >= 0], minlength=len(texts.values))
     is_common = counts >= max(_COMMON_ROWS, COMMON_SHARE * len(table))
-    levels = tuple(sorted({level_key(texts.values[at]) for at in np.flatnonzero(is_common)}))
+    levels = tuple(sorted({level_key(text) for text in compress(texts.values, is_common)}))
     return replace(column, levels=levels, has_others=bool(levels))
