@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from bmaforest import InputError
 from bmaforest.diagram.partition import partition_rows
 from bmaforest.diagram.plan import make_plan
 from bmaforest.reporting.methods.paper import plan_in_words
@@ -117,3 +118,8 @@ def test_the_summary_and_the_report_say_what_was_chosen():
     words = plan_in_words(run.fit.details)
     for part in ("not the paper's", "leaf size of 17", "shrunk", "validation squared error"):
         assert part in words
+
+
+def test_a_leaf_size_that_allows_no_split_is_refused():
+    with pytest.raises(InputError, match="leaf_size = 301 leaves no room for a split among 600"):
+        fitted(table(), leaf_size=301)

@@ -73,7 +73,7 @@ def many_classes():
         pytest.param(table().assign(n=0.25), {"frequency": "n"}, id="fractional weights"),
         pytest.param(table().assign(n=1e9), {"frequency": "n"}, id="huge frequencies"),
         pytest.param(table().assign(id=np.arange(600) // 3), {"id": ["id"]}, id="shared IDs"),
-        pytest.param(table()[["noise", "y"]], {"paper": {"leaf_size": 500}}, id="no split"),
+        pytest.param(table()[["noise", "y"]], {"paper": {"leaf_size": 200}}, id="no split"),
         pytest.param(table("regression").eval("y = y * 1e-12"), {}, id="a tiny target"),
         pytest.param(table("regression").eval("y = y * 1e30"), {}, id="a huge target"),
         pytest.param(table().eval("income = income * 1e200"), {}, id="a huge input"),

@@ -4,6 +4,8 @@ from pydantic import BaseModel
 
 from bmaforest import InputError
 from bmaforest.settings import Settings, make_settings, read_settings
+from bmaforest.settings.layers import validated
+from bmaforest.settings.monitoring import Thresholds
 
 
 def test_later_layers_win_and_none_changes_nothing():
@@ -79,3 +81,8 @@ def test_true_is_still_a_switch_and_an_event():
 
 def test_a_setting_that_an_earlier_release_stored_and_that_did_nothing_is_dropped():
     assert not make_settings({"accurate": {"shrinkage": True, "chains": False}}).accurate.chains
+
+
+def test_a_threshold_in_percent_is_refused():
+    with pytest.raises(InputError, match="write 5% as"):
+        validated(Thresholds, {"unseen_warning": 5, "unseen_breach": 10})

@@ -67,7 +67,7 @@ class ForestEstimator(BaseEstimator):
             warnings.warn(warning, DataWarning, stacklevel=2)
 
         self._columns = pd.Index(frame.columns, dtype=object)
-        self.details_ = fit.details
+        self.details_: Any = fit.details
         self.figures_ = dict(fit.figures)
         self.n_features_in_ = frame.shape[1]
         self.__dict__.pop("feature_names_in_", None)

@@ -52,6 +52,10 @@ class Thresholds(Group):
     def _check_order(self) -> Self:
         for figure in ("psi", "unseen", "feed", "auc", "rmse", "calibration"):
             warning, breach = self.of(figure)
+            if figure in ("unseen", "feed", "auc") and warning > 1:
+                raise ValueError(
+                    f"{figure}_warning ({warning:g}) could never be reached; write 5% as 0.05"
+                )
             if warning > breach:
                 raise ValueError(
                     f"{figure}_warning ({warning:g}) is above {figure}_breach ({breach:g}); "

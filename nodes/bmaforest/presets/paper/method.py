@@ -44,6 +44,13 @@ class PaperMethod(Method[Branches]):
                     f"paper.variables names {quoted(variable)}, which is not an input."
                     f"{did_you_mean(variable, inputs.names)}"
                 )
+        rows = max(float(data.weight.sum()), len(data))
+        # The published size, 5, stands in stored settings whatever the table.
+        if (size := settings.paper.leaf_size) and size > max(rows / 2, 5):
+            raise InputError(
+                f"paper.leaf_size = {size:,} leaves no room for a split among {rows:,.0f} rows. "
+                "Lower it, or leave it out."
+            )
         if self._has_surrogates(settings) and settings.execution.device != "cpu":
             from bmaforest.diagram.surrogate.search import checked_device
 
