@@ -1,72 +1,57 @@
-"""What the report and the run's artefacts add to a `paper` run, and how large the report is.
+"""What a run costs beside the fit: `train` against the estimator, the evaluation, and `validate`.
 
-The run is timed without Prefect and MLflow, which would only make the report's share smaller.
+All are CPU seconds in one warm process, without Prefect or MLflow.
 """
 
 import argparse
 import tempfile
 import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from bmaforest import read_table
+import pandas as pd
+
+import bmaforest
 from bmaforest.datasets import simulate_loans
-from bmaforest.reporting.artefacts import write_branch_artefacts, write_run_artefacts
-from bmaforest.runs.run import Run
-from bmaforest.settings import make_settings
-from bmaforest.tables.intake import take_in
-from bmaforest.training.pipeline import train_here
-from bmaforest.training.record import TrainingRun
 
 Result = TypeVar("Result")
+SETTINGS = {"report": {"challengers": False}}
 
 
-def timed(step: Callable[[], Result]) -> tuple[Result, tuple[float, float]]:
-    """The result, with wall and CPU seconds."""
-    wall, cpu = time.perf_counter(), time.process_time()
-    result = step()
-    return result, (time.perf_counter() - wall, time.process_time() - cpu)
+def timed(step: Callable[[], Result]) -> tuple[Result, float]:
+    start = time.process_time()
+    return step(), time.process_time() - start
 
 
-def train(table: Path) -> TrainingRun:
-    settings = make_settings({"target": "BAD", "report": {"segment": "JOB"}})
-    return train_here(table.name, take_in(read_table(table), settings), settings)
-
-
-def write_artefacts(run: TrainingRun, folder: Path) -> None:
-    write_run_artefacts(run, folder)
-    for index in range(len(run.fit.forest.trees)):
-        write_branch_artefacts(run, index, folder / f"branch-{index + 1}")
-
-
-def measure(rows: int, folder: Path) -> None:
-    table, page = folder / "loans.csv", folder / "report.html"
-    # A small run first, so that importing torch is not counted as training.
-    simulate_loans(500).to_csv(table, index=False)
-    train(table)
-    simulate_loans(rows).to_csv(table, index=False)
-    run, training = timed(lambda: train(table))
-    evaluated = Run.of(run)
-    challengers, challenging = timed(lambda: evaluated.evaluation.challengers)
-    _, reporting = timed(lambda: evaluated.report(page))
-    _, recording = timed(lambda: write_artefacts(run, folder))
-
-    print(f"Preset paper on {rows:,} simulated loans\n")
-    print("| Step | Wall seconds | CPU seconds | Share of the run's wall time |")
-    print("|---|---:|---:|---:|")
-    for step, (wall, cpu) in (
-        ("Read, train and score", training),
-        ("Report", reporting),
-        ("Artefacts of the run and its branches", recording),
-        (f"Challengers, on {challengers.rows:,} rows", challenging),
-    ):
-        print(f"| {step} | {wall:.2f} | {cpu:.2f} | {wall / training[0]:.0%} |")
-    print(f"\nreport.html is {page.stat().st_size / 1e6:.2f} MB.")
+def measure(table: pd.DataFrame, preset: str, folder: Path) -> dict[str, float]:
+    run, training = timed(lambda: bmaforest.train(table, "BAD", preset, SETTINGS))
+    inputs = table[list(run.model.feature_names_in_)]
+    estimator = bmaforest.BMAForestClassifier(preset, random_state=0)
+    review, reading = timed(lambda: bmaforest.validate(run.model, table))
+    return {
+        "The estimator's fit": timed(lambda: estimator.fit(inputs, table["BAD"]))[1],
+        "train": training,
+        "Its summary": timed(lambda: run.summary)[1],
+        "Its report": timed(lambda: run.report(folder / "report.html"))[1],
+        "validate on all the rows, with its report": reading
+        + timed(lambda: review.write(folder))[1],
+    }
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=200_000)
+    parser.add_argument("table", nargs="?", help="a table with a target BAD, such as HMEQ")
+    parser.add_argument("--rows", type=int, default=200_000, help="simulated, if there is none")
+    parser.add_argument("--preset", default="scorecard")
+    given = parser.parse_args()
+    warnings.simplefilter("ignore", bmaforest.DataWarning)
+    loans = bmaforest.read_table(given.table) if given.table else simulate_loans(given.rows)
     with tempfile.TemporaryDirectory() as scratch:
-        measure(parser.parse_args().rows, Path(scratch))
+        measure(simulate_loans(1000), given.preset, Path(scratch))
+        seconds = measure(loans, given.preset, Path(scratch))
+    print(f"Preset {given.preset} on {len(loans):,} rows\n")
+    print("| Step | CPU seconds | Against the fit |\n|---|---:|---:|")
+    for step, spent in seconds.items():
+        print(f"| {step} | {spent:.2f} | {spent / next(iter(seconds.values())):.2f} |")

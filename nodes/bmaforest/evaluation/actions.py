@@ -69,7 +69,7 @@ def action_results(model: Contents, decided: Decided | None, rows: HeldOut) -> A
         earned = realised and mean(realised.under(decided.flagged), own)
         return Taken(
             action,
-            rule and rule.name,
+            rule.name if rule else None,
             False,
             round(float(cases[own].sum())),
             float(weight[own].sum()),

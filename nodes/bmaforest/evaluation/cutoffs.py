@@ -7,7 +7,6 @@ from scipy.special import expit
 
 from bmaforest.arrays import Floats, Integers
 from bmaforest.evaluation.held_out import HeldOut
-from bmaforest.evaluation.points import total_points
 from bmaforest.evaluation.profit import Decided
 from bmaforest.model.card import Card, Scaling
 from bmaforest.settings.report import Profit
@@ -85,7 +84,7 @@ def cutoff_results(
     earnings = decided.realised if decided else None
     if card is not None:
         # An imported card's probability need not follow exactly from its points.
-        totals = total_points(card, judged)
+        totals = judged.points(card)
         score = expit(card.scaling.log_odds(totals))
     risk = -score if target.event_is == "wanted" else score
 

@@ -122,7 +122,7 @@ def _of_formula(model: Contents, judged: HeldOut, random: np.random.Generator) -
     rows = random.permutation(len(judged.data))[:_MOST_SHUFFLED_ROWS]
     table, y, weight = judged.table.take(rows), judged.data.y[rows], judged.weight[rows]
     encoder, names = Encoder(model.schema, model.inputs_used), Names(table.frame.columns)
-    error, found = metrics.squared_error(y, judged.predicted[rows], weight), []
+    error, found = metrics.squared_error(y, judged.predicted[rows], weight), list[Importance]()
     for source in model.inputs_used.tolist():
         name, rise = model.schema.inputs[source].name, np.nan
         if error and len(found) < MAX_SHUFFLED and (at := names.find(name)) is not None:

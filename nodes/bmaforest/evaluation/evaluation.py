@@ -163,7 +163,7 @@ class Evaluation:
 
     @cached_property
     def decisions(self) -> DecisionResults | None:
-        return self.decided and decision_results(self.decided, self.rows)
+        return decision_results(self.decided, self.rows) if self.decided else None
 
     @cached_property
     def actions(self) -> ActionResults | None:
@@ -192,7 +192,7 @@ class Evaluation:
 
     @cached_property
     def reject_inference(self) -> InferenceResults | None:
-        return self.training and inference_results(self.training, self.rows)
+        return inference_results(self.training, self.rows) if self.training else None
 
     @cached_property
     def candidates(self) -> list[Candidate]:

@@ -101,7 +101,7 @@ def _fairness(
         learned = run.intake.table.take(~run.intake.is_test)
         data, seed = run.intake.data, run.settings.seed
         known, known_names = _groups(protected, schema, learned)
-    proxies = []
+    proxies: list[Proxy] = []
     for source, strongest, roc_index in proxy_strengths(data, model.inputs_used, known, seed):
         if roc_index < LEAST_PROXY_ROC or len(proxies) == PROXIES_NAMED:
             break

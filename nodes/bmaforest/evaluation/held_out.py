@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from bmaforest.arrays import Flags, Floats, Integers
+from bmaforest.model.card import Card
 from bmaforest.seeds import stream
 from bmaforest.statistics.bootstrap import Resampled, bootstrap
 from bmaforest.statistics.calibration import Band, calibration_bands, compare
@@ -54,6 +55,15 @@ class HeldOut:
     def population(self) -> Weights:
         """`weight`, as a test or an interval must read it."""
         return self.data.weighing.rescaled(self.weight / self.data.weight)
+
+    def points(self, card: Card) -> Integers:
+        """Each row's total, rounded down: it reaches a whole number when its own points do."""
+        if self.kind == "out-of-bag":
+            # Each of these rows was scored by the card of its own fold.
+            others, events = np.log(np.maximum(self.predicted, np.finfo(np.float64).tiny)).T
+            return np.rint(card.scaling.points(events - others)).astype(np.int64)
+        totals = card.points_of(self.data.schema, self.data.x).sum(axis=1) + card.base_points
+        return np.floor(totals + 1e-9).astype(np.int64)
 
     def mean_outcome(self, rows: Flags) -> Band:
         """With the interval of the mean itself. That of `calibration` is the errors'."""

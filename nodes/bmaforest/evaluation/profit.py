@@ -7,7 +7,6 @@ import pandas as pd
 
 from bmaforest.arrays import Flags, Floats, Integers
 from bmaforest.evaluation.held_out import HeldOut
-from bmaforest.evaluation.points import total_points
 from bmaforest.model.contents import Contents
 from bmaforest.model.cutoff_and_profit import Earnings, Payoffs
 from bmaforest.scoring import columns
@@ -84,7 +83,7 @@ def decide(model: Model, rows: HeldOut) -> Decided | None:
     probability, known = rows.predicted[:, -1], amounts_of(model, rows.table, rows.data.x)
     by_score = rule.flagged(probability, known)
     if model.card is not None and rule.pass_points is not None:
-        reaches = total_points(model.card, rows) >= rule.pass_points
+        reaches = rows.points(model.card) >= rule.pass_points
         by_score = reaches == model.card.scaling.favours_event
     decided = Decided(rule.cutoff, by_score, *_by_rules(model, rows, by_score))
     if rule.profit is None:

@@ -1,6 +1,5 @@
 """What each sheet of a scorecard's workbook holds."""
 
-from bmaforest.evaluation.card_edits import card_edits
 from bmaforest.evaluation.evaluation import Evaluation
 from bmaforest.evaluation.held_out import HeldOut
 from bmaforest.model.card_record import RECORD_NAME, card_record
@@ -86,8 +85,9 @@ def _edits(evaluation: Evaluation) -> list[Tab]:
     columns = dict.fromkeys(("Characteristic", "Edit", "Reason"), TEXT)
     columns |= {"Change in Gini": DECIMAL, "Change in log loss": "0.00%"}
     rows = [
-        (one.name, one.change, one.reason, one.cost and one.cost.gini, one.cost and one.cost.loss)
-        for one in card_edits(evaluation.model.card, evaluation.rows, evaluation.training)
+        (one.name, one.change, one.reason)
+        + ((one.cost.gini, one.cost.loss) if one.cost else (None, None))
+        for one in evaluation.card_edits
     ]
     note = f"Each edit is measured on the {evaluation.rows.kind} rows, against the card without it."
     return [Tab("Edits by hand", columns, rows, [note])] if rows else []

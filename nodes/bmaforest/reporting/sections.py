@@ -73,7 +73,7 @@ def _comparison(evaluation: Evaluation) -> Values:
 
 def _incumbent(evaluation: Evaluation) -> Values:
     found = evaluation.incumbent
-    return found and {"found": found, "reading": score_words(found.incumbent)}
+    return {"found": found, "reading": score_words(found.incumbent)} if found else None
 
 
 def _master_scale(evaluation: Evaluation) -> Values:
@@ -107,11 +107,13 @@ def _calibration(evaluation: Evaluation) -> Values:
 
 def _rules(evaluation: Evaluation) -> Values:
     conditions = {rule.name: rule.when for rule in evaluation.model.rules}
-    return (found := evaluation.actions) and {"found": found, "conditions": conditions}
+    return {"found": evaluation.actions, "conditions": conditions} if evaluation.actions else None
 
 
 def _decisions(evaluation: Evaluation) -> Values:
-    return (found := evaluation.cutoffs) and {
+    if (found := evaluation.cutoffs) is None:
+        return None
+    return {
         "found": found,
         "has_rules": bool(evaluation.model.rules),
         "profit": evaluation.settings.report.profit,
@@ -152,7 +154,7 @@ def _inputs(evaluation: Evaluation) -> Values:
 
 def _reasons(evaluation: Evaluation) -> Values:
     listing, table = reason_listing(evaluation.model), evaluation.model.reason_table
-    return listing and {"listing": listing, "has_codes": table.has_codes}
+    return {"listing": listing, "has_codes": table.has_codes} if listing else None
 
 
 def _sign_off(evaluation: Evaluation) -> Values:
@@ -164,12 +166,12 @@ def _sign_off(evaluation: Evaluation) -> Values:
 
 def _trained(values: Callable[[TrainingRun, Evaluation], Values]) -> Callable[[Evaluation], Values]:
     """A section that only a training run has."""
-    return lambda evaluation: evaluation.training and values(evaluation.training, evaluation)
+    return lambda found: values(found.training, found) if found.training else None
 
 
 def _reviewed(values: Callable[[Review, Evaluation], Values]) -> Callable[[Evaluation], Values]:
     """A section that only a validation has."""
-    return lambda evaluation: evaluation.review and values(evaluation.review, evaluation)
+    return lambda found: values(found.review, found) if found.review else None
 
 
 SECTIONS = (

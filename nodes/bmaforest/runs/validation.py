@@ -111,7 +111,7 @@ def prepare_validation(
     data = replace(later.data, schema=schema, y=encode_outcomes(schema, cells)[0])
     notes += later.notes
     everyone = with_predictions(model, source, data, cells, settings, notes)
-    has_score = np.isfinite(everyone.predicted).all(axis=1)
+    has_score = np.isfinite(everyone.predicted.sum(axis=1))
     everyone, removals = everyone.take(has_score), [*removals, *later.removals]
     if unscored := subject.rows_without_score + int(np.count_nonzero(~has_score)):
         notes.append(f"Left out {counted(unscored, 'row')} with no score.")

@@ -57,7 +57,7 @@ def without_excluded(
 def target_of(model: Model | None, table: Table, settings: Settings) -> tuple[Target, list[str]]:
     """The model's own, unless the settings name another column or event; and notes."""
     own = model.schema.target if model else None
-    if (name := settings.target or (own and own.name)) is None:
+    if (name := settings.target or (own.name if own else None)) is None:
         raise InputError("Name the column of outcomes with --target.")
     is_own = own is not None and name_key(name) == name_key(own.name)
     if model is not None and own is not None and is_own:

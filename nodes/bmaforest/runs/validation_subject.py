@@ -6,7 +6,6 @@ import numpy as np
 
 from bmaforest.errors import InputError
 from bmaforest.evaluation.held_out import HeldOut
-from bmaforest.evaluation.points import total_points
 from bmaforest.evaluation.profit import actual_amounts
 from bmaforest.model.cutoff_and_profit import Decisions
 from bmaforest.model.grades import Grades
@@ -22,7 +21,7 @@ from bmaforest.tables.encoder import encode_outcomes
 from bmaforest.tables.names import name_key, quoted
 from bmaforest.tables.schema import Schema, Target
 from bmaforest.tables.table import Table
-from bmaforest.training.decisions import check_pass_points, plan_decisions, share_cutoff
+from bmaforest.training.cutoff_and_profit import check_pass_points, plan_decisions, share_cutoff
 from bmaforest.training.grades import grades_of
 from bmaforest.training.incumbent import describe_score
 from bmaforest.training.protected import groups_of
@@ -122,7 +121,7 @@ def _decisions(
 def _cutoff_at(pass_points: int, subject: Subject, rows: HeldOut) -> float:
     given, schema = subject.given, subject.model.schema
     if (card := subject.model.card) is not None and not card.more_is_worse:
-        totals = total_points(card, rows)
+        totals = rows.points(card).astype(np.float64)
     elif isinstance(given, Incumbent) and given.kind == "points" and not given.grades:
         totals = given.as_written(rows.table, schema)
     else:

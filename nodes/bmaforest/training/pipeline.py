@@ -24,7 +24,7 @@ from bmaforest.tables.dataset import Dataset
 from bmaforest.tables.intake import Intake
 from bmaforest.tables.names import quoted
 from bmaforest.training.baseline import freeze_baseline
-from bmaforest.training.decisions import amount_task, plan_decisions, with_cutoff
+from bmaforest.training.cutoff_and_profit import amount_task, plan_decisions, with_cutoff
 from bmaforest.training.incumbent import describe_incumbent, with_incumbent
 from bmaforest.training.own_rows import learned_rows, on_own_rows, scored
 from bmaforest.training.policy import check_policy, with_policy

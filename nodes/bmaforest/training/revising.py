@@ -36,8 +36,8 @@ from bmaforest.tables.names import Names, name_key, quoted
 from bmaforest.tables.schema import Input, level_key
 from bmaforest.tables.table import Table
 from bmaforest.training.calibration import require_two_classes, to_mean, to_outcomes
+from bmaforest.training.cutoff_and_profit import plan_decisions, share_cutoff
 from bmaforest.training.decision_rules import Types, accepting_the_rest, is_score_name, rules_of
-from bmaforest.training.decisions import plan_decisions, share_cutoff
 from bmaforest.training.grades import grades_of
 from bmaforest.training.later_rows import LaterRows, read_rows
 from bmaforest.training.raw_baseline import with_raw_baseline

@@ -13,7 +13,6 @@ from bmaforest.evaluation.fairness import Fairness
 from bmaforest.evaluation.grades import GradeResults
 from bmaforest.evaluation.held_out import HeldOut
 from bmaforest.evaluation.measures import Measure
-from bmaforest.evaluation.points import total_points
 from bmaforest.model.card import Card
 from bmaforest.phrases import counted
 from bmaforest.reporting.pages.charts import Axis, Bar, Series, bar_chart, line_chart
@@ -143,7 +142,7 @@ def _score_spread(judged: HeldOut, card: Card | None) -> Markup:
     score, series = judged.predicted[:, -1], []
     across, edges = Axis("Event probability", style="percent"), np.linspace(0, score.max() or 1, 21)
     if card is not None:
-        score = total_points(card, judged).astype(np.float64)
+        score = judged.points(card).astype(np.float64)
         step = np.ptp(score) // 20 + 1
         across, edges = Axis("Points"), score.min() - 0.5 + step * np.arange(21)
     for name, side in (("Non-events", 1 - judged.outcome), ("Events", judged.outcome)):

@@ -7,7 +7,6 @@ import numpy as np
 
 from bmaforest.arrays import Integers
 from bmaforest.evaluation.held_out import HeldOut
-from bmaforest.evaluation.points import total_points
 from bmaforest.model.bin_words import row_words
 from bmaforest.model.card import Attribute, Card, Characteristic, Scaling
 from bmaforest.model.contents import Contents
@@ -101,7 +100,7 @@ def printed_card(model: Contents, judged: HeldOut) -> PrintedCard | None:
 
 
 def score_bands(card: Card, judged: HeldOut) -> list[ScoreBand]:
-    points = total_points(card, judged)
+    points = judged.points(card)
     starts = _band_starts(card.scaling, points)
     position = np.searchsorted(starts, points, side="right")
     shares = np.bincount(position, judged.weight, len(starts) + 1) / judged.weight.sum()

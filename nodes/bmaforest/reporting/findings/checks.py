@@ -189,7 +189,7 @@ def _too_few(found: Evaluation) -> Findings:
         labels = data.y.astype(np.intp) if classes else np.zeros(len(data), dtype=np.intp)
         return list(np.bincount(labels, data.weighing.cases, len(classes)))
 
-    sizes = {kind: (cases(found.rows.data), FEW_HELD_OUT_EVENTS)}
+    sizes = {str(kind): (cases(found.rows.data), FEW_HELD_OUT_EVENTS)}
     if run is not None:
         training = run.intake.data.take(run.scoring.partitions["train"][: len(run.intake.data)])
         sizes = {"training": (cases(training), FEW_TRAINING_EVENTS)} | sizes

@@ -1,4 +1,4 @@
-"""A model's decision rule, from the settings and from the rows that it learned from."""
+"""A model's cut-off and profit, from the settings and from the rows that it learned from."""
 
 from collections.abc import Sequence
 from dataclasses import replace
