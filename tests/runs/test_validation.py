@@ -16,6 +16,7 @@ from bmaforest.importing.model import import_files
 from bmaforest.model import learned_rows
 from bmaforest.settings import make_settings
 from bmaforest_flows.pipeline.summary_text import tell_validation
+from browser import VIEWS, chromium, layout_faults
 from made_up import applicants, table
 from reporting.runs import words_of
 
@@ -184,6 +185,38 @@ def test_a_bare_score_needs_no_model(column, has_probability, tmp_path):
     assert found["auc"] == pytest.approx(roc_auc_score(kept.bad, kept.P_bad1))
     assert found["predicted"] == (pytest.approx(kept.P_bad1.mean()) if has_probability else None)
     assert ("Binomial test" in page_of(run, tmp_path)) == has_probability
+
+
+def test_a_code_for_no_score_is_refused_until_it_is_declared():
+    frame = later().assign(points=later().SCORECARD_POINTS.mask(later().index < 50, 9999))
+    with pytest.raises(InputError, match=r"\(from --score\) has 9999 in 50 rows"):
+        bmaforest.validate(frame, target="bad", score="points")
+    with pytest.raises(InputError, match=r"\(from --incumbent\) has 9999"):
+        bmaforest.validate(card().model, frame, settings={"incumbent": "points"})
+    settings = {"columns": {"points": {"special_codes": [9999]}}}
+    run = bmaforest.validate(None, frame, "bad", settings, score="points")
+    assert run.summary["validation"]["rows"] == 1950
+
+
+def test_a_table_of_counts_gives_the_figures_of_its_rows():
+    counts = later().groupby(["P_bad1", "bad"]).size().reset_index(name="n")
+    settings = {"grades": SCALE}
+    ours = bmaforest.validate(None, counts, "bad", settings | {"frequency": "n"}, score="P_bad1")
+    theirs = bmaforest.validate(None, later(), "bad", settings, score="P_bad1")
+    for key in ("rows", "auc", "observed", "predicted", "jeffreys_p"):
+        assert ours.summary["validation"][key] == pytest.approx(theirs.summary["validation"][key])
+    assert ours.summary["grades"][0] == pytest.approx(theirs.summary["grades"][0])
+
+
+@pytest.mark.slow
+def test_the_page_is_legible_on_a_laptop_a_phone_and_paper(tmp_path):
+    frame = pd.concat([later().assign(day=day, key=range(2000)) for day in (2023, 2024)])
+    run = bmaforest.validate(card().model, frame, time="day", id="key")
+    with chromium() as browser:
+        page = browser.new_page()
+        page.goto(run.report(tmp_path / "report.html").as_uri())
+        for view in VIEWS:
+            assert layout_faults(page, view) == [], view
 
 
 def test_points_have_probabilities_once_their_scaling_is_stated():

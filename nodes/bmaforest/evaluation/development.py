@@ -21,6 +21,7 @@ from bmaforest.settings.monitoring import Thresholds
 from bmaforest.statistics import stability
 from bmaforest.statistics.bootstrap import Estimate
 from bmaforest.statistics.calibration import SIGNIFICANCE, Band, failing
+from bmaforest.statistics.grades import GradeRates
 from bmaforest.statistics.paired import auc_with_error
 from bmaforest.statistics.two_samples import auc_error, ratio
 from bmaforest.statistics.weights import Weights
@@ -51,7 +52,7 @@ class Discrimination:
 class Calibration:
     """gap: observed less predicted, over the predicted rate or else over the RMSE.
 
-    off_bands: how many tenths of the score are off by more than chance, and by much.
+    off_bands: how many score bands are off by more than chance, and by much.
     """
 
     status: Status
@@ -119,15 +120,20 @@ def _rise_in_rmse(before: Results, now: Estimate) -> Discrimination:
 
 
 def calibration(
-    overall: Band, bands: list[Band], rmse: float | None, *, has_failed_grade: bool
+    overall: Band, bands: list[Band], failed_grades: list[GradeRates], rmse: float | None
 ) -> Calibration:
     """Against the predictions themselves. `rmse` is given for an interval target."""
 
-    def gap(band: Band) -> float:
-        scale = min(band.predicted, 1 - band.predicted) if rmse is None else rmse
-        return ratio(band.observed - band.predicted, scale)
+    def gap(part: Band | GradeRates) -> float:
+        scale = min(part.predicted, 1 - part.predicted) if rmse is None else rmse
+        return ratio(part.observed - part.predicted, scale)
 
-    off = sum(abs(gap(band)) >= _THRESHOLDS.calibration_breach for band in failing(bands))
+    # 0.3% against 1.7% is far off in itself, and yet a trifle in a book with 20% of events.
+    warning, breach = _THRESHOLDS.of("calibration")
+    least = warning * (rmse or min(overall.predicted, 1 - overall.predicted))
+    wide = [band for band in failing(bands) if abs(band.observed - band.predicted) >= least]
+    off = sum(abs(gap(band)) >= breach for band in wide)
+    has_failed_grade = any(gap(one) >= warning for one in failed_grades)
     status = _graded(abs(gap(overall)), "calibration", overall.p_value)
     in_parts: Status = "warning" if off or has_failed_grade else "ok"
     return Calibration(_worst([status, in_parts]), gap(overall), off)

@@ -27,6 +27,7 @@ from bmaforest.scoring.model import Model
 from bmaforest.settings import Settings
 from bmaforest.statistics.bootstrap import statistics
 from bmaforest.statistics.calibration import Band
+from bmaforest.statistics.grades import understated
 from bmaforest.tables.schema import Target
 from bmaforest.training.incumbent import describe_incumbent
 from bmaforest.training.record import TrainingRun
@@ -60,6 +61,12 @@ class Evaluation:
         """The first is the headline."""
         every = measures(self.target)
         return tuple(one for one in every if one.key in OF_RANKING) if self.ranks_only else every
+
+    @property
+    def row_count(self) -> int:
+        """In a validation, a row with a frequency counts as that many."""
+        data = self.rows.data
+        return round(data.weight.sum()) if self.review and data.schema.frequency else len(data)
 
     @property
     def ranks_only(self) -> bool:
@@ -147,8 +154,8 @@ class Evaluation:
         if self.ranks_only:
             return development.Calibration("unknown")
         rmse = None if self.target.classes else self.comparison.saved.figures["rmse"].value
-        fails = bool(self.grades and self.grades.understated)
-        return development.calibration(self.overall, self.bands, rmse, has_failed_grade=fails)
+        failed = understated(self.grades.grades) if self.grades else []
+        return development.calibration(self.overall, self.bands, failed, rmse)
 
     @cached_property
     def stability(self) -> development.Stability:

@@ -87,7 +87,7 @@ def _shared_values(evaluation: Evaluation) -> dict[str, Any]:
         "target": evaluation.target,
         "schema": rows.data.schema,
         "kind": rows.kind,
-        "row_count": len(rows.data),
+        "row_count": evaluation.row_count,
         "measures": evaluation.measures,
         "ranks_only": evaluation.ranks_only,
         "prior": evaluation.settings.prior if rows.odds_factor != 1 else None,

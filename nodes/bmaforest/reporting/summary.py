@@ -65,7 +65,7 @@ def _of_review(review: Review, evaluation: Evaluation) -> dict[str, Any]:
     figures, overall = evaluation.comparison.saved.figures, evaluation.overall
     keys, found = [one.key for one in evaluation.measures], evaluation.discrimination
     validation = {
-        "rows": len(rows.data),
+        "rows": evaluation.row_count,
         **{key: figures[key].value for key in keys},
         "observed": overall.observed,
         "predicted": math.nan if review.ranks_only else overall.predicted,

@@ -16,12 +16,14 @@ from bmaforest.runs.bare_score import score_model, stated_scaling
 from bmaforest.runs.validation_rows import schema_for
 from bmaforest.scoring.model import Model
 from bmaforest.settings import Settings
+from bmaforest.settings.tables import ColumnSettings
 from bmaforest.tables.dataset import Dataset
 from bmaforest.tables.encoder import encode_outcomes
 from bmaforest.tables.names import name_key, quoted
 from bmaforest.tables.schema import Schema, Target
 from bmaforest.tables.table import Table
 from bmaforest.training.cutoff_and_profit import check_pass_points, plan_decisions, share_cutoff
+from bmaforest.training.feeds import check_score
 from bmaforest.training.grades import grades_of
 from bmaforest.training.incumbent import describe_score
 from bmaforest.training.protected import groups_of
@@ -46,6 +48,7 @@ def as_subject(given: Model | str, table: Table, target: Target, settings: Setti
         raise InputError(f"Column {quoted(given)} is given to both --score and --target.")
     schema = schema_for(Schema((), target), target, table, settings)
     outcomes = Dataset(schema, np.empty((len(table), 0)), *encode_outcomes(schema, table))
+    check_score(given, "--score", table, settings)
     score = describe_score(given, "--score", table, outcomes, settings)
     values, scaling = score.as_written(table, schema), stated_scaling(score, settings)
     has_score = ~np.isnan(values)
@@ -165,7 +168,15 @@ def _protected(
 
 
 def _incumbent(model: Model, rows: HeldOut, settings: Settings) -> Incumbent | None:
+    """The model's own keeps the direction that training found, and gains any further codes."""
     own = model.incumbent
-    if settings.incumbent is None or (own and name_key(own.name) == name_key(settings.incumbent)):
-        return own
-    return describe_score(settings.incumbent, "--incumbent", rows.table, rows.data, settings)
+    if (name := settings.incumbent or (own.name if own else None)) is None:
+        return None
+    if own is None or name_key(own.name) != name_key(name):
+        check_score(name, "--incumbent", rows.table, settings)
+        return describe_score(name, "--incumbent", rows.table, rows.data, settings)
+    given = [it for key, it in settings.columns.items() if name_key(key) == name_key(name)]
+    codes = [*own.special_codes, *(code for it in given for code in it.numbers(it.codes))]
+    known = {name: ColumnSettings(special_codes=[*codes])}
+    check_score(name, "--incumbent", rows.table, settings.model_copy(update={"columns": known}))
+    return replace(own, special_codes=tuple(codes))

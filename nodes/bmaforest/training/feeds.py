@@ -146,15 +146,15 @@ def check_test_columns(intake: Intake, test: Table, settings: Settings) -> None:
             )
 
 
-def check_incumbent(intake: Intake, settings: Settings) -> None:
+def check_score(name: str | None, flag: str, table: Table, settings: Settings) -> None:
     """A code for no score, such as 9999, would rank as the best or the worst applicant."""
-    if settings.incumbent is None or (cells := intake.table.column(settings.incumbent)) is None:
+    if name is None or (cells := table.column(name)) is None:
         return
     values, rows = np.unique(_usual_numbers(cells, settings), return_counts=True)
     if (codes := _stray_ends(values, rows)).any():
         spelt = ", ".join(map(number_text, values[codes]))
         raise InputError(
-            f"Column {quoted(cells.name)} (from --incumbent) has {spelt} in "
+            f"Column {quoted(cells.name)} (from {flag}) has {spelt} in "
             f"{counted(rows[codes].sum(), 'row')}, far from its other scores "
             f"({_span(values[~codes])}). If that stands for no score, set special_codes "
             f"= [{spelt}] under the column's settings, or empty those cells."

@@ -52,7 +52,7 @@ def read_intake(rows: Table | pd.DataFrame, settings: Settings, query: str | Non
         with _errors_of("--rejects"):
             feeds.refuse_same_table(table, rejects.table)
             intake = _with_rejects(intake, rejects, settings)
-    feeds.check_incumbent(intake, settings)
+    feeds.check_score(settings.incumbent, "--incumbent", intake.table, settings)
     return replace(intake, notes=(*intake.notes, *_advice_if_wide(intake.data, settings)))
 
 

@@ -64,7 +64,7 @@ def _calibration(found: Evaluation) -> Verdict:
         words += "chance could explain the gap."
     words += set_mean_words(found) if overall.p_value < 0.05 else ""
     if result.off_bands:
-        words += f" They are far off in {counted(result.off_bands, 'tenth')} of the score."
+        words += f" Predictions are far off in {counted(result.off_bands, 'score band')}."
     if found.grades and (failed := found.grades.understated):
         words += f" These grades fail the Jeffreys test: {listed(failed)}."
     return Verdict(result.status, words)
