@@ -34,19 +34,19 @@ def run(arguments: argparse.Namespace) -> None:
 
     settings, out = flags.settings_from(arguments), arguments.out
     source = table_source(arguments.file, settings.reading)
-    frame = source.load().for_user()
+    table = source.load()
     if out is not None and source.file is not None and out.exists() and out.samefile(source.file):
         raise InputError(f"The output {out} would replace the table. Give --out another name.")
-    columns, notes = inspect_table(frame, settings)
+    columns, notes = inspect_table(table, settings)
     if out is not None:
         with replacing(out) as scratch:
             scratch.write_text(settings_text(columns, settings), encoding="utf-8")
 
     if arguments.json:
         listing = [asdict(column) for column in columns]
-        print(json.dumps({"rows": len(frame), "columns": listing, "notes": notes}, indent=2))
+        print(json.dumps({"rows": len(table), "columns": listing, "notes": notes}, indent=2))
         return
-    print(f"{counted(len(frame), 'row')}, {counted(len(columns), 'column')}\n")
+    print(f"{counted(len(table), 'row')}, {counted(len(columns), 'column')}\n")
     fields = ("role", "level", "missing", *(["label"] if any(c.label for c in columns) else []))
     header = ("column", *fields, "reason")
     cells = (vars(c) | {"column": c.name, "missing": f"{c.missing:7.1%}"} for c in columns)
