@@ -62,12 +62,17 @@ def draw_periods(
     return monitor(model, tables).periods
 
 
+def has_change_alarm(period: Period) -> bool:
+    """A model may be miscalibrated on fresh rows, so such an alarm is not false."""
+    return any(alarm.check != "calibration" for alarm in period.alarms)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--presets", nargs="+", default=["paper", "accurate", "compact", "brf"])
+    parser.add_argument("--presets", nargs="+", default=["paper", "compact"])
     parser.add_argument("--tables", nargs="+", default=TABLES)
     parser.add_argument("--training-rows", nargs="+", type=int, default=[150, 1500])
-    parser.add_argument("--periods", type=int, default=10, help="of each size, for each model")
+    parser.add_argument("--periods", type=int, default=5, help="of each size, for each model")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", DataWarning)
 
@@ -87,17 +92,18 @@ def main() -> None:
                 )
 
     print("| Preset | Training rows | Period rows | Periods | ", end="")
-    print("Fresh: past a threshold | Fresh: alarm | Changed: alarm |")
-    print("|---|--:|--:|--:|--:|--:|--:|")
+    print("Fresh: past a threshold | Fresh: alarm | Fresh: miscalibrated | Changed: alarm |")
+    print("|---|--:|--:|--:|--:|--:|--:|--:|")
     for key, periods in fresh.items():
         counts = (
             len(periods),
             sum(bool(period.findings) for period in periods),
-            sum(bool(period.alarms) for period in periods),
-            sum(bool(period.alarms) for period in changed[key]),
+            sum(map(has_change_alarm, periods)),
+            sum(any(one.check == "calibration" for one in period.alarms) for period in periods),
+            sum(map(has_change_alarm, changed[key])),
         )
         print("|", " | ".join(map(str, (*key, *counts))), "|")
-    print("\nFalse alarms:")
+    print("\nAlarms on fresh rows:")
     for key, periods in fresh.items():
         for period in periods:
             for alarm in period.alarms:

@@ -90,6 +90,9 @@ def test_a_breach_reaches_the_files_mlflow_and_prefect(project):
     assert (state["type"], state["name"]) == ("FAILED", "Breach")
     assert "P_y1 has PSI 0.416" in state["message"]
     assert {task["name"] for task in project.task_runs(run)} == {"compare", "report", "log"}
+    flow_run = {"any_": [run.data.tags["prefect.flow_run_id"]]}
+    log = project.prefect("POST", "/logs/filter", logs={"flow_run_id": flow_run})
+    assert "Status of model.bmaf as of 2025-02: breach." in [line["message"] for line in log]
     assert any("x has PSI" in str(artifact["data"]) for artifact in project.artifacts(run))
 
 

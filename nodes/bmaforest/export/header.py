@@ -38,11 +38,12 @@ def description(plan: Plan, stored: Callable[[Input], str] | None = None) -> lis
         form = f"Scorecard    {counted(len(model.card.characteristics), 'characteristic')}"
     elif model.schema.derived.formula:
         form = f"Formula      {counted(len(model.schema.derived.steps), 'step')}"
+    made = "imported" if "imported_from" in origin.settings else f"trained on {origin.rows:,} rows"
     lines = [
         f"Score code for {plan.language.title}, from a bmaforest {origin.version} model.",
         "",
         f"Target       {target.name} ({goal})",
-        f"{form}, trained on {origin.rows:,} rows" if origin.rows else form,
+        f"{form}, {made}",
         f"Fingerprint  {model.fingerprint}",
         f"Data digest  {origin.data_digest}",
         f"MLflow run   {origin.mlflow_run_id or 'none'}",

@@ -79,7 +79,12 @@ def _text(
     moved = describe_bin(track.labels, before.sample, now.sample)
     earlier = points_behind(monitoring.model, monitoring.periods[first].points, alarm)
     if alarm.points is not None and earlier is not None:
-        moved += f", which moved the mean score by {points_text(alarm.points - earlier)}"
+        cause = (
+            "The mean score moved"
+            if alarm.check == "score"
+            else f"{track.name} moved the mean score"
+        )
+        moved += f". {cause} by {points_text(alarm.points - earlier)}"
     return (
         f"PSI rose from {before.psi:.3f} in {names[first]} to {now.psi:.3f} in {names[last]}. "
         f"Between the two, {moved}.{'' if track.is_used else f' {UNUSED}'}"

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from bmaforest.arrays import Floats, Integers
 from bmaforest.statistics.grades import Migration, migration, migration_counts
+from bmaforest.statistics.group_rates import FEWEST_SHOWN_ROWS
 from bmaforest.tables.cells.values import cell_text, distinct
 from bmaforest.tables.table import Table
 
@@ -18,7 +19,10 @@ _NO_ID = 0
 
 @dataclass(frozen=True)
 class Decided:
-    """The rows of one action, or of one rule. observed: their event rate, where it is known."""
+    """The rows of one action, or of one rule. observed: their event rate, where it is known.
+
+    A rule may read a protected column, so there is no rate for under ten rows.
+    """
 
     name: str
     share: float
@@ -45,9 +49,11 @@ class Moves:
 
 
 def sums_by_name(names: pd.Series, y: Floats, weight: Floats) -> dict[str, Floats]:
-    """For each name, the weight of its rows, of those with an outcome, and of its events."""
+    """For each name, the weight of its rows, of those with an outcome and of its events; then
+    how many have an outcome.
+    """
     codes, found = pd.factorize(names)
-    parts = (weight, weight * ~np.isnan(y), weight * (y == 1))
+    parts = (weight, weight * ~np.isnan(y), weight * (y == 1), 1.0 * ~np.isnan(y))
     sums = np.column_stack([np.bincount(codes + 1, part, len(found) + 1)[1:] for part in parts])
     return dict(zip(found, sums, strict=True))
 
@@ -55,10 +61,14 @@ def sums_by_name(names: pd.Series, y: Floats, weight: Floats) -> dict[str, Float
 def decided(
     names: Sequence[str], sums: Mapping[str, Floats], total: float, *, with_outcomes: bool
 ) -> tuple[Decided, ...]:
-    by_name = ((name, sums.get(name, np.zeros(3)).tolist()) for name in names)
+    by_name = ((name, sums.get(name, np.zeros(4)).tolist()) for name in names)
     return tuple(
-        Decided(name, rows / total, events / known if known and with_outcomes else None)
-        for name, (rows, known, events) in by_name
+        Decided(
+            name,
+            rows / total,
+            events / known if with_outcomes and count >= FEWEST_SHOWN_ROWS else None,
+        )
+        for name, (rows, known, events, count) in by_name
     )
 
 
