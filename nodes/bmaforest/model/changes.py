@@ -13,6 +13,11 @@ _NONE = "none"
 
 def changes_between(parent: Contents, child: Contents) -> tuple[Change, ...]:
     before, after = dict(_parts(parent)), dict(_parts(child))
+    if parent.training_scores and child.training_scores:
+        part = "Mean probability of the training rows"
+        before[part], after[part] = (
+            f"{it.mean:.4%}" for it in (parent.training_scores, child.training_scores)
+        )
     changes = (Change(it, before.get(it, _NONE), after.get(it, _NONE)) for it in after | before)
     return tuple(change for change in changes if change.before != change.after)
 
@@ -46,7 +51,7 @@ def _parts(model: Contents) -> Iterator[tuple[str, str]]:
 
 
 def _calibration(model: Contents) -> Iterator[tuple[str, str]]:
-    link, spread = model.forest.link, model.training_scores
+    link = model.forest.link
     if model.card is not None and not link.factors:
         scaling = model.card.scaling
         words = (
@@ -58,8 +63,6 @@ def _calibration(model: Contents) -> Iterator[tuple[str, str]]:
         power = f", to the power {powers[-1]:.6g}" if powers else ""
         words = f"the odds{power}{',' if power else ''} times {factor:.6g}"
     yield "Calibration", words
-    if spread is not None:
-        yield "Mean probability of the training rows", f"{spread.mean:.4%}"
 
 
 def _decisions(model: Contents, decisions: Decisions) -> Iterator[tuple[str, str]]:

@@ -19,7 +19,7 @@ from bmaforest.model.card_overrides import with_overrides
 from bmaforest.model.changes import changes_between
 from bmaforest.model.cutoff_and_profit import Decisions
 from bmaforest.model.integrity import check_contents
-from bmaforest.model.revision import Revision
+from bmaforest.model.revision import Change, Revision
 from bmaforest.model.score_spread import ScoreSpread, log_odds_of
 from bmaforest.scoring.broken_feeds import broken_inputs
 from bmaforest.scoring.model import Model
@@ -79,6 +79,12 @@ def revised(
     model = replace(model, origin=origin)
     if not (changes := changes_between(parent, model)):
         raise InputError("These settings change nothing in the model, so no new one was made.")
+    if rows is not None and settings.calibration.is_given:
+        data = rows.data
+        before, after = (
+            np.average(_event(it, data), weights=data.weight) for it in (parent, model)
+        )
+        changes += (Change("Mean probability of the rows given", f"{before:.4%}", f"{after:.4%}"),)
     revision = Revision(parent.fingerprint, changes, parent.origin.mlflow_run_id, table_name)
     check_contents(model := replace(model, revisions=(*parent.revisions, revision)))
     return model
