@@ -6,7 +6,8 @@ from export import engines, runtimes
 from export.databases import TRANSLATED
 
 ENGINES = [*engines.LANGUAGES, *runtimes.FORMATS]
-SLOW_ENGINES = [pytest.param(name, marks=pytest.mark.slow) for name in ("spark", *TRANSLATED)]
+SLOW_NAMES = ("spark", *TRANSLATED)
+SLOW_ENGINES = [pytest.param(name, marks=pytest.mark.slow) for name in SLOW_NAMES]
 
 
 def assert_same_scores(engine, model, frame, reasons=0):

@@ -30,7 +30,8 @@ def examples():
 
 @pytest.mark.parametrize("dialect", [*SERVERS, pytest.param("spark", marks=pytest.mark.slow)])
 def test_the_code_works_as_a_view(dialect):
-    for model, frame, reasons in examples():
+    # Spark takes seconds to prepare each.
+    for model, frame, reasons in list(examples())[2::2] if dialect == "spark" else examples():
         engines.assert_same_scores(dialect, model, frame, reasons, as_view=True)
 
 

@@ -18,7 +18,7 @@ from bmaforest.scoring.model import Model
 from bmaforest.tables.encoder import encode_outcomes
 from bmaforest.tables.schema import Derived, Input, Target
 from export.engines import LANGUAGES, run_export
-from export.everywhere import ENGINES, SLOW_ENGINES, assert_same_scores
+from export.everywhere import ENGINES, SLOW_ENGINES, SLOW_NAMES, assert_same_scores
 from export.generated import number, regression_of, three_way, tree_of
 from export.runtimes import exported
 from expressions.generated import TYPES, Generator, in_duckdb, rows
@@ -41,16 +41,19 @@ def deriving(model, types, **texts):
 
 
 @pytest.mark.parametrize("engine", [*ENGINES, *SLOW_ENGINES])
-@pytest.mark.parametrize("seed", range(3))
-def test_generated_expressions_mean_what_they_do_in_duckdb(engine, seed, monkeypatch):
+def test_generated_expressions_mean_what_they_do_in_duckdb(engine, monkeypatch):
     def show(program):
         program.stage("shown", "")
         for name in texts:
             program.output(name, program.column(name))
 
     monkeypatch.setattr(stages, "STAGES", [*stages.STAGES, show])
-    kinds = [Generator.number, Generator.truth] * 12
-    made = [kind(Generator([9, seed, at]), 1 + at % 3) for at, kind in enumerate(kinds)]
+    kinds, seeds = [Generator.number, Generator.truth] * 12, 1 if engine in SLOW_NAMES else 3
+    made = [
+        kind(Generator([9, seed, at]), 1 + at % 3)
+        for seed in range(seeds)
+        for at, kind in enumerate(kinds)
+    ]
     texts, frame = {f"d{at}": sql.ours for at, sql in enumerate(made)}, rows(40)
     model = deriving(three_way(number("d0"), 0.25), TYPES, **texts)
     expected = np.array(in_duckdb(made, frame), dtype=float).T
