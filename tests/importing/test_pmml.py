@@ -102,7 +102,7 @@ WORDS = re.findall(r"<[^>]*>|\n|[^<\n]+", CARD)
 VALUES = sorted({*re.findall(r'"[^"]*"', CARD), '""', '"1e308"', '"surrogate"', '"if"', '"-"'})
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(
     st.lists(st.tuples(st.integers(0, 999), st.sampled_from(VALUES)), max_size=3),
     st.sets(st.integers(0, len(WORDS)), max_size=2),

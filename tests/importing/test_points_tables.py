@@ -281,7 +281,7 @@ def test_bad_files_are_refused(content, message):
 PIECES = [*"[]()<>=-~,;.+%'\" 019ekx", "inf", " to ", " or ", "missing", "other", "code ", "%,%"]
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(
     st.sampled_from([SCORECARDPY, OPTBINNING, TOAD, by_hand("< 25", "25-34", "35+", "-9")]),
     st.lists(

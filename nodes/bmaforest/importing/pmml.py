@@ -25,6 +25,7 @@ from bmaforest.importing.foreign_card import (
     Interval,
 )
 from bmaforest.importing.pmml_fields import LINE, Fields, describe, number_in
+from bmaforest.model.card_forest import MAX_CARD_ROWS
 from bmaforest.model.reason_table import Reason
 from bmaforest.tables.names import quoted
 from bmaforest.tables.schema import level_key
@@ -48,6 +49,8 @@ def read_scorecard(root: Element) -> ForeignCard:
             for key, usual in changes.items()
         ):
             raise InputError(f"{describe(target)} changes the total, which a card cannot do.")
+    if len(scorecard.findall(".//Attribute")) > MAX_CARD_ROWS:
+        raise InputError(f"It has more than {MAX_CARD_ROWS:,} attributes, which is the limit.")
     fields, base = Fields(root, scorecard), number_in(scorecard, "initialScore", 0.0)
     has_reasons = scorecard.get("useReasonCodes", "true") == "true"
     characteristics: dict[str, ForeignCharacteristic] = {}

@@ -27,7 +27,7 @@ from bmaforest.tables.schema import level_key
 # Under this key, which no attribute can have, each element keeps its line.
 LINE = " line"
 MOST_ELEMENTS, MOST_DEPTH = 200_000, 60
-_LARGEST_FORMULA = 20_000
+_LARGEST_FORMULA, _MOST_INTERVALS = 20_000, 20
 _TYPES: dict[str, Type] = {
     **dict.fromkeys(("integer", "float", "double"), "number"),
     **dict.fromkeys(("string", "boolean"), "text"),
@@ -134,6 +134,8 @@ class Fields:
         """The values and ends at which the document's treatment of a raw field changes."""
         if (field := self._data.get(name)) is None:
             return []
+        if len(field.findall("Interval")) > _MOST_INTERVALS:
+            raise InputError(f"{describe(field)} has over {_MOST_INTERVALS} intervals, the limit.")
         found = [self._typed(name, it, it.get("value", "")) for it in self._listed(field)]
         for one in field.iterfind("Interval"):
             found += [
@@ -213,6 +215,11 @@ class Fields:
         return test.substituted(lambda it: self._as_prepared(it) if it.name in self._data else it)
 
     def _as_prepared(self, raw: Expression) -> Expression:
+        if raw.name not in self._known:
+            self._known[raw.name] = self._with_replacements(raw)
+        return self._known[raw.name]
+
+    def _with_replacements(self, raw: Expression) -> Expression:
         name, instead = raw.name, self.prepared(raw.name, None)
         unusual = [it for it in self.valid_values(name) if self._property(name, it) == "missing"]
         mining = self._mining.get(name, Element(""))

@@ -20,6 +20,7 @@ from bmaforest.importing.foreign_card import (
 )
 from bmaforest.importing.points_table import Line, PointsTable, Writer
 from bmaforest.importing.sample import Sample, SampleColumn
+from bmaforest.model.card_forest import MAX_CARD_ROWS
 from bmaforest.settings import Settings
 from bmaforest.settings.tables import ColumnSettings, DecimalMark
 from bmaforest.tables.cells.numerals import decimal_evidence, loses_digits, parse_number
@@ -38,17 +39,23 @@ _BETWEEN_PARTS = re.compile(
     r'"[^"]*+(?:""[^"]*+)*+"|[\[(][^\[\]()]*+[\])]|(%,%|\s\+\s|, or |[|;,\n]'
     r"| or (?!more|less|over|under|above|below|fewer|higher|lower|older|younger|greater|equal))"
 )
+_MOST_LABEL_TEXT = 200_000
 _SENTINEL = re.compile(r"-[1-9]\d*|9{2,}\d")
 
 
 def read_bins(table: PointsTable, sample: Sample | None, settings: Settings) -> ForeignCard:
+    labels = [line.label for lines in table.lines.values() for line in lines]
+    if len(labels) > MAX_CARD_ROWS or sum(map(len, labels)) > _MOST_LABEL_TEXT:
+        raise InputError(
+            f"It has more than {MAX_CARD_ROWS:,} rows, or {_MOST_LABEL_TEXT:,} characters in its "
+            "bins, which are the limits."
+        )
     declared = Names(settings.columns)
     tokens = (
         token
-        for lines in table.lines.values()
-        for line in lines
-        if not line.label.startswith(("[", "(")) or ";" in line.label
-        for token in re.findall(r"\d[\d.,]*\d", line.label)
+        for label in labels
+        if not label.startswith(("[", "(")) or ";" in label
+        for token in re.findall(r"\d[\d.,]*\d", label)
     )
     decimal: DecimalMark = "."
     if table.writer == "person":
@@ -98,6 +105,7 @@ class _Reader:
     def __post_init__(self) -> None:
         self.notes: list[str] = []
         labels = [part for line in self.lines for part in self._parts(line.label)]
+        self._other_parts = sum(map(self._is_other, labels))
         self._missing = _MISSING.get(self.writer, _PLAINLY_MISSING)
         # Beside a row for missing values, NA is a level.
         if self.writer == "person" and not any(map(self._is_missing, labels)):
@@ -336,16 +344,12 @@ class _Reader:
             return replace(row, levels=tuple(codes)) if codes else None
         if self.writer in ("person", "toad") and len(parts) > 1:
             parts = self._rejoined(line.label, parts)
-        elsewhere = [part for it in self.lines if it is not line for part in self._parts(it.label)]
         for part in parts:
             # Other is also a common level. Alone in its row, it may as well be both.
             is_word = part.lower() in ("other", "others")
             is_rest = self._is_other(part) and not (
                 is_word
-                and (
-                    len(parts) > 1 + any(map(self._is_missing, parts))
-                    or any(map(self._is_other, elsewhere))
-                )
+                and (len(parts) > 1 + any(map(self._is_missing, parts)) or self._other_parts > 1)
             )
             row = replace(
                 row, missing=row.missing or self._is_missing(part), other=row.other or is_rest
