@@ -2,6 +2,7 @@ import io
 import re
 import shutil
 import subprocess
+import tomllib
 from dataclasses import replace
 from functools import cache
 
@@ -9,9 +10,11 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from sklearn.metrics import log_loss, roc_auc_score
 
 import cards
 from bmaforest.evaluation.held_out import held_out
+from bmaforest.presets.scorecard.bins_file import bins_text
 from bmaforest.reporting.artefacts import write_run_artefacts
 from bmaforest.reporting.card_files import card_files
 from bmaforest.reporting.findings.card import printed_card
@@ -19,6 +22,7 @@ from bmaforest.reporting.page import write_report
 from bmaforest.reporting.pages.formats import amount
 from browser import VIEWS, layout_faults
 from evaluated import evaluated
+from loan_book import loan_book
 from made_up import table, trained
 from reporting.runs import FORMULA, IMAGE, LONG, paper_run, words_of
 
@@ -206,3 +210,37 @@ def test_sixty_rows_and_their_bands_print_on_two_pages(inputs, browser, tmp_path
     page.pdf(path=tmp_path / "report.pdf", format="A4", page_ranges="1-3")
     printed = subprocess.check_output(["pdftotext", tmp_path / "report.pdf", "-"], text=True)
     assert printed.split("\f")[2].startswith("How good is it")
+
+
+def test_each_edit_is_listed_with_its_reason_and_its_cost(tmp_path):
+    x, y = loan_book(3000)
+    frame, given = x.assign(y=y), {"preset": "scorecard"}
+    automatic = trained(frame, **given)
+    text = bins_text(automatic.fit.details, automatic.model.schema, automatic.settings)
+    columns = tomllib.loads(text)["columns"] | {"income": {"in_card": False, "edit_reason": MARKUP}}
+    override = {"column": "debt", "missing": True, "points": "neutral", "reason": "Committee"}
+    fitted = trained(frame, columns=columns, **given)
+    edited = trained(frame, columns=columns, scorecard={"overrides": [override]}, **given)
+    out, points = evaluated(edited).card_edits
+    assert (out.name, out.change, points.reason) == ("income", "Taken out", "Committee")
+
+    def figures(run):
+        rows = scored(run, True)
+        risk = rows["EM_EVENTPROBABILITY"]
+        return np.array([2 * roc_auc_score(rows["y"], risk) - 1, log_loss(rows["y"], risk)])
+
+    with_it, without = figures(edited), figures(fitted)
+    assert points.cost.gini == pytest.approx(with_it[0] - without[0])
+    assert points.cost.loss == pytest.approx(with_it[1] / without[1] - 1)
+    assert out.cost.loss == pytest.approx(without[1] / figures(automatic)[1] - 1)
+    words = page_of(edited, tmp_path)
+    assert f"income Taken out {MARKUP}" in words
+    assert "missing set by hand" in words
+
+
+def test_a_wanted_event_has_its_odds_in_favour(tmp_path):
+    x, y = loan_book(3000)
+    run = trained(x.assign(y=1 - y), preset="scorecard", event="1", event_is="wanted")
+    assert "the odds in favour of y = 1 are 50 to 1" in page_of(run, tmp_path)
+    best, *_, worst = printed_card(run.model, held_out(run)).bands
+    assert best.bad_rates[1] < 0.1 < 0.4 < worst.bad_rates[1]

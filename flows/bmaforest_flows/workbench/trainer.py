@@ -98,7 +98,7 @@ class Trainer:
     def _results(self, card: Card) -> dict[str, Any]:
         summary = json.loads((self._out / SUMMARY_FILE).read_bytes())
         trained = read_contents(self._out / MODEL_FILE).card
-        auc = summary.get("test", {}).get("auc")
+        auc = summary["metrics"][summary["weighting"]].get("test", {}).get("auc")
         self.report = (self._out / REPORT_FILE).read_bytes()
         return {
             "state": "done",

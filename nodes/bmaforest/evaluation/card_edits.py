@@ -42,7 +42,8 @@ def card_edits(card: Card | None, rows: HeldOut, training: TrainingRun | None) -
         return []
     found, details = [], training.fit.details if training else None
     if isinstance(details, ScorecardDetails):
-        fitted = without_overrides(card)
+        # The model's own card may have been calibrated since.
+        fitted = without_overrides(details.card)
         found += [
             CardEdit(edit.name, edit.change, edit.reason, _cost(fitted, edit.undone, rows))
             for edit in details.edits
@@ -51,7 +52,7 @@ def card_edits(card: Card | None, rows: HeldOut, training: TrainingRun | None) -
         for position, row in enumerate(one.attributes):
             if row.override is not None:
                 before = row.override.fitted_points
-                change = f"{row.label}: {row.points:g} points, in place of {before:g}"
+                change = f"[{row.label}] gets {row.points:g} points, in place of {before:g}"
                 cost = _cost(card, without_override(card, at, position), rows)
                 found.append(CardEdit(one.name, change, row.override.reason, cost))
     return found
@@ -63,7 +64,7 @@ def _cost(edited: Card, undone: Card, rows: HeldOut) -> Cost | None:
         return None
 
     def judged(card: Card) -> tuple[float, Floats]:
-        log_odds = card.scaling.log_odds(card.points_of(data.schema, data.x).sum(axis=1))
+        log_odds = card.log_odds_of(data.schema, data.x)
         area = Ranking.of(data.y == 1, log_odds, rows.weight).roc_index()[0]
         return 2 * float(area) - 1, losses(data.y, expit(np.outer(log_odds, [-1, 1])))
 

@@ -247,6 +247,16 @@ class Card:
         """(rows, characteristics): the position of each encoded row's attribute."""
         return np.column_stack([one.attribute_of(schema, x) for one in self.characteristics])
 
+    def log_odds_of(self, schema: Schema, x: Floats) -> Floats:
+        """The event's, for each encoded row."""
+        if self.intercept is None:
+            return self.scaling.log_odds(self.base_points + self.points_of(schema, x).sum(axis=1))
+        parts = (
+            np.array([row.log_odds for row in one.attributes])[one.attribute_of(schema, x)]
+            for one in self.characteristics
+        )
+        return sum(parts, np.full(len(x), self.intercept))
+
     def points_of(self, schema: Schema, x: Floats) -> Integers:
         """(rows, characteristics): each encoded row's points."""
         return np.column_stack(

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from bmaforest.errors import InputError, did_you_mean
 from bmaforest.model.bin_words import slot_holding
-from bmaforest.model.card import Card, Characteristic, SetByHand
+from bmaforest.model.card import Attribute, Card, Characteristic, SetByHand
 from bmaforest.model.card_forest import with_points_of
 from bmaforest.model.contents import Contents
 from bmaforest.settings.scorecard import Override
@@ -24,14 +24,14 @@ def with_overrides(model: AnyModel, overrides: Sequence[Override]) -> AnyModel:
     if model.card is None:
         raise InputError(f"{_SETTING} needs a scorecard, and this model is none. Remove them.")
     card, reasons = overridden(model.card, model.schema, overrides), model.reason_table
-    references = (
-        float(new.points.max())
-        if reasons.reference == "best"
-        else round(reference + new.mean_points - old.mean_points, 1)
-        for reference, old, new in zip(
-            reasons.reference_points, model.card.characteristics, card.characteristics, strict=True
-        )
-    )
+    references = list(reasons.reference_points)
+    for at, (old, new) in enumerate(
+        zip(model.card.characteristics, card.characteristics, strict=True)
+    ):
+        if old != new and reasons.reference == "best":
+            references[at] = float(new.points.min() if card.more_is_worse else new.points.max())
+        elif old != new and reasons.reference != "stated":
+            references[at] = round(references[at] + new.mean_points - old.mean_points, 1)
     return replace(
         model,
         card=card,
@@ -51,7 +51,7 @@ def overridden(card: Card, schema: Schema, overrides: Sequence[Override]) -> Car
                 f"{_SETTING} sets the row {quoted(one.attributes[row].label)} of "
                 f"{quoted(one.name)} twice. Keep one of the two."
             )
-    changed = (_set(one, rows.get(at, {})) for at, one in enumerate(card.characteristics))
+    changed = (_set(card, one, rows.get(at, {})) for at, one in enumerate(card.characteristics))
     return replace(card, characteristics=tuple(changed))
 
 
@@ -60,7 +60,7 @@ def without_override(card: Card, at: int, row: int) -> Card:
     characteristics = list(card.characteristics)
     attributes = list(characteristics[at].attributes)
     if (override := attributes[row].override) is not None:
-        attributes[row] = replace(attributes[row], points=override.fitted_points, override=None)
+        attributes[row] = _with_points(card, attributes[row], override.fitted_points, None)
     characteristics[at] = replace(characteristics[at], attributes=tuple(attributes))
     return replace(card, characteristics=tuple(characteristics))
 
@@ -87,19 +87,30 @@ def row_of(card: Card, schema: Schema, override: Override) -> tuple[int, int]:
     return at, int(one.lookup([slots])[slot])
 
 
-def _set(characteristic: Characteristic, overrides: dict[int, Override]) -> Characteristic:
-    points = characteristic.points.tolist()
+def _set(
+    card: Card, characteristic: Characteristic, overrides: dict[int, Override]
+) -> Characteristic:
+    attributes, worst = list(characteristic.attributes), max if card.more_is_worse else min
     # The worst is that of the finished card, so it is settled last.
     for row, override in sorted(overrides.items(), key=lambda one: one[1].points == "worst"):
-        if override.points == "neutral":
-            points[row] = round(characteristic.mean_points)
-        else:
-            points[row] = min(points) if override.points == "worst" else override.points
-    attributes = list(characteristic.attributes)
-    for row, override in overrides.items():
-        before = attributes[row]
+        before, points = attributes[row], override.points
+        if points == "neutral" and not any(one.share for one in attributes):
+            raise InputError(
+                f"{_SETTING} asks for neutral points in {quoted(characteristic.name)}, but the "
+                "card has no counts from which to take its mean. Give the points as a number."
+            )
         fitted = before.override.fitted_points if before.override else before.points
-        attributes[row] = replace(
-            before, points=points[row], override=SetByHand(fitted, override.reason)
-        )
+        by_word = {
+            "neutral": round(characteristic.mean_points),
+            "worst": worst(one.points for one in attributes),
+        }
+        new = by_word[points] if isinstance(points, str) else points
+        attributes[row] = _with_points(card, before, new, SetByHand(fitted, override.reason))
     return replace(characteristic, attributes=tuple(attributes))
+
+
+def _with_points(card: Card, row: Attribute, points: float, why: SetByHand | None) -> Attribute:
+    """An imported row with log-odds of its own moves them as the scaling would."""
+    moved = card.scaling.slope * (points - row.points)
+    log_odds = None if row.log_odds is None else row.log_odds + moved
+    return replace(row, points=points, override=why, log_odds=log_odds)

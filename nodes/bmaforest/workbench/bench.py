@@ -63,6 +63,7 @@ class Bench:
         self.data = method_of(settings).offered(data)
         self.names = Names(column.name for column in data.schema.inputs)
         self._references: References = {}
+        self._latest: CardPartition | None = None
 
     @cached_property
     def candidates(self) -> list[Candidate]:
@@ -83,14 +84,16 @@ class Bench:
         """Bins or a shape that the edits leave open are searched for first, given all others."""
         with single_threaded_blas():
             fitter, parted = self._fitter(settings := edits.applied_to(self.settings))
-            if any(map(_is_open, parted.fine)):
-                return self.refit(self._settled(settings))
             groupings = [
                 Grouping((source,), (one.bins(),), one.edits.shape or "free")
                 for source, one in enumerate(parted.fine)
                 if one.edits.in_card
             ]
             groupings += parted.tables
+            if any(map(_is_open, parted.fine)):
+                known = fitter.reference(groupings, parted.rows)
+                found = fitter.tidy_points(searched_bins(parted, settings, known))
+                return self.refit(self._fixed(fitter.card(found), found, parted, settings))
             fitted = fitter.card(fitter.points(groupings))
             card = overridden(fitted, self.data.schema, edits.overrides)
             figures = self._figures(fitter, parted, card, groupings)
@@ -98,7 +101,7 @@ class Bench:
 
     def _fitter(self, settings: Settings) -> tuple[CardFitter, CardPartition]:
         if self._intake.rejects is None:
-            parted = partition(self.data, settings)
+            parted = self._latest = partition(self.data, settings, self._latest)
             return CardFitter(parted, settings, self._references), parted
         # The outcomes that are inferred follow the card of the accepted, and so every edit.
         first = fit_here(self._learned, settings)

@@ -10,7 +10,8 @@ const COUNTS = [186, 226];
 const LABELS = 232;
 const LANE = 23;
 const GAP = 16;
-const LETTER = 6.8;
+const LETTER = 7.4;
+const UPRIGHT_LETTERS = 10;
 
 const shortened = (text, room) => {
   const most = Math.floor(room / LETTER);
@@ -36,6 +37,8 @@ export function chart({ classes, rows, rate, width, cutting }) {
   const rateY = (value) => RATES[1] - (Math.min(value, scale.top) / scale.top) * (RATES[1] - RATES[0]);
   const middle = (at) => (left(at) + right(at)) / 2;
   const runs = runsOf(classes);
+  const longest = Math.min(UPRIGHT_LETTERS, Math.max(...classes.slice(0, plain).map((one) => one.label.length)));
+  const isUpright = !cutting && step < Math.min(longest * (LETTER + 2), 56);
 
   const picture = svg("svg", { class: "chart", width, role: "group", "aria-label": "Fine classes and bins" },
     runs.map(({ first, last }, at) =>
@@ -57,7 +60,9 @@ export function chart({ classes, rows, rate, width, cutting }) {
         one.rate !== null && (isAbove
           ? svg("path", { class: "rate", d: `M${middle(at)} ${RATES[0] - 4}l4 7h-8z` })
           : svg("circle", { class: "rate", cx: middle(at), cy: rateY(one.rate), r: radius })),
-        (one.is_apart || !cutting) && svg("text", { class: "name", x: middle(at), y: LABELS + 13 }, shortened(one.label, right(at) - left(at))),
+        (one.is_apart || !cutting) && (isUpright && !one.is_apart
+          ? step >= 11 && svg("text", { class: "upright", transform: `translate(${middle(at) + 4} ${LABELS}) rotate(-90)` }, shortened(one.label, UPRIGHT_LETTERS * LETTER + 1))
+          : svg("text", { x: middle(at), y: LABELS + 13 }, shortened(one.label, right(at) - left(at)))),
       ];
     }),
     runs.map(({ first, last, bin }) => {
@@ -106,10 +111,23 @@ export function chart({ classes, rows, rate, width, cutting }) {
     const lane = free < 0 ? lanes.length : free;
     lanes[lane] = start + size;
     const place = { size, start: start - edgeX(cut.edge), y: LABELS + lane * LANE };
+    // A label in a lower lane hangs from a stem, which passes behind the others.
+    if (lane) picture.prepend(svg("line", { class: "stem", x1: edgeX(cut.edge), x2: edgeX(cut.edge), y1: LABELS, y2: place.y }));
     picture.append(handle(cutting, at, place, { classes, plain, edgeX, edgeOf: (event) => edgeAt(xOf(event)) }));
   });
+  // Values along the axis, wherever no cut's label stands.
+  let taken = 0;
+  for (let edge = 0; cutting && edge < plain - 1; edge++) {
+    const text = shortened(classes[edge].value, 12 * LETTER);
+    const [x, half] = [edgeX(edge), (text.length * LETTER) / 2];
+    const isBesideCut = cutting.cuts.some((cut) => Math.abs(edgeX(cut.edge) - x) < half + (cut.text.length * LETTER) / 2 + 34);
+    if (isBesideCut || x - half < Math.max(taken, LEFT) || x + half > right(plain - 1)) continue;
+    picture.append(svg("text", { class: "tick", x, y: LABELS + 14 }, text));
+    taken = x + half + 36;
+  }
   picture.append(readout);
-  picture.setAttribute("height", LABELS + Math.max(lanes.length, 1) * LANE + 2);
+  const below = isUpright && step >= 11 ? longest * LETTER + 6 : 0;
+  picture.setAttribute("height", LABELS + Math.max(lanes.length * LANE, LANE, below) + 2);
   return picture;
 }
 
@@ -158,7 +176,7 @@ function handle(cutting, at, { size, start, y }, { classes, plain, edgeX, edgeOf
     },
   },
     svg("line", { class: "grip", y1: TOP, y2: COUNTS[1] }),
-    svg("line", { y1: TOP, y2: y }),
+    svg("line", { y1: TOP, y2: LABELS }),
     svg("g", { "data-part": "label" }, svg("title", {}, "Drag to move, or click to type"), svg("rect", { x: start, y, width: size, height: 20, rx: 10 }), label),
     svg("g", { "data-part": "remove" }, svg("title", {}, "Remove this cut"),
       svg("circle", { cx: start + size - 11, cy: y + 10, r: 8 }),

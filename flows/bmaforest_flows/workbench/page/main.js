@@ -184,7 +184,7 @@ function wholeCard(view) {
     html("div", { class: "title" }, html("h2", {}, "The whole card"),
       html("button", { "data-key": "automatic", "aria-disabled": String(!edited.size), onclick: () => edit({ automatic: true }) }, "Return to the automatic card")),
     html("p", { class: "muted screening" }, "Choose an input to edit its bins. After each edit all points are fitted again, and the other inputs keep their bins."),
-    [...view.cautions, ...view.characteristics.flatMap((one) => one.cautions)].map((words) => notice("watch", words)),
+    view.cautions.map((words) => notice("watch", words)),
     html("table", { class: "card" }, headings(), view.characteristics.map((one) =>
       html("tbody", {},
         html("tr", {}, html("th", { colspan: 7, scope: "rowgroup" },
@@ -192,7 +192,8 @@ function wholeCard(view) {
           edited.has(one.name) && badge("edited", "edited"), html("small", {}, `information value ${fixed(one.information_value, 3)}`))),
         one.rows.map((row) => html("tr", {},
           html("td", {}, html("div", { class: "attribute" }, html("span", {}, row.label), marks(row))),
-          html("td", {}, html("b", {}, fixed(row.points))), figureCells(row, widest)))))),
+          html("td", {}, html("b", {}, fixed(row.points))), figureCells(row, widest))),
+        one.cautions.map((words) => html("tr", {}, html("td", { colspan: 7, class: "caution" }, notice("watch", words))))))),
   ];
 }
 

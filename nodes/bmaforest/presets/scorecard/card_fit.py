@@ -72,7 +72,7 @@ class CardFitter:
         fine, rows = partition.fine, partition.rows_of(branch)
         groupings = sorted(groupings, key=lambda one: (len(one.inputs), one.inputs))
         groupings = groupings or [Grouping((0,), (np.zeros(len(fine[0].slots), dtype=np.intp),))]
-        reference = self._reference(groupings, rows, branch)
+        reference = self.reference(groupings, rows, branch)
         cells = [one.cells(rows) for one in groupings]
 
         is_neutral = self._settings.thin_rows == "neutral"
@@ -159,7 +159,7 @@ class CardFitter:
             leads.setdefault(one.inputs, {})[slot] = one.attributes[row].points - mean
         return leads
 
-    def _reference(self, groupings: Sequence[Grouping], rows: Rows, branch: int) -> Smooth:
+    def reference(self, groupings: Sequence[Grouping], rows: Rows, branch: int = 0) -> Smooth:
         """It knows an input by its fine classes, and only a pair by its bins."""
         fine = self._partition.fine
         terms = (

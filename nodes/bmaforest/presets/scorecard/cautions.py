@@ -20,6 +20,7 @@ class Caution:
     words: str
     characteristic: str = ""
     rows: tuple[int, ...] = ()
+    advice: str = ""
 
 
 def cautions(card: Card, partition: CardPartition) -> list[Caution]:
@@ -34,11 +35,13 @@ def cautions(card: Card, partition: CardPartition) -> list[Caution]:
             words = (
                 f"The points of {quoted(one.name)} run against its own event rates: "
                 f"{quoted(more.label)} gets {more.points} at {more.event_rate:.1%}, and "
-                f"{quoted(fewer.label)} gets {fewer.points} at {fewer.event_rate:.1%}. Other "
-                "characteristics, or a shape, rank or override that was set, cause this. Check "
-                "that you can explain it, or set in_card = false."
+                f"{quoted(fewer.label)} gets {fewer.points} at {fewer.event_rate:.1%}."
             )
-            found.append(Caution("reversal", words, one.name, pair))
+            advice = (
+                "Other characteristics, or a shape, rank or override that was set, cause this. "
+                "Check that you can explain it, or set in_card = false."
+            )
+            found.append(Caution("reversal", words, one.name, pair, advice))
         if empty := {at: row.label for at, row in enumerate(one.attributes) if not row.rows}:
             words = (
                 f"No training row of {quoted(one.name)} lies in {listed([*empty.values()], 3)}, "

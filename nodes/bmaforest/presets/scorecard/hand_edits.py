@@ -39,7 +39,7 @@ def hand_edits(
     if not edited:
         return ()
     plain = without_edits(settings)
-    unedited = partition(parted.data, plain)
+    unedited = partition(parted.data, plain, parted)
     automatic = CardFitter(unedited, plain).tidy_points(searched_bins(unedited, plain)).groupings
     before = {one.inputs: one for one in automatic if one.row_count > 1}
     now = {one.inputs: one for one in groupings if one.row_count > 1}
@@ -70,7 +70,8 @@ def _change(old: Grouping | None, new: Grouping | None, fine: FineClasses) -> st
     changes = []
     if gone := [label for label in before if label not in after]:
         come = [label for label in after if label not in before]
-        changes.append(f"{' | '.join(come)}, in place of {' | '.join(gone)}")
+        now, was = (" ".join(f"[{label}]" for label in labels) for labels in (come, gone))
+        changes.append(f"{now} in place of {was}")
     if old.shape != new.shape and fine.is_ordered:
         changes.append(f"Shape {new.shape}, in place of {old.shape}")
     return ". ".join(changes)

@@ -31,6 +31,7 @@ class CardPartition:
 
     parts: the rows as folds share them out. Only a table of counts has several parts to a row.
     source: each part's row. folds: the parts that each fold holds out.
+    grid: each input's round cuts, to which the fine classes add those of the settings.
     """
 
     data: Dataset
@@ -41,6 +42,7 @@ class CardPartition:
     parts: Rows
     source: Integers
     folds: list[Integers]
+    grid: list[tuple[float, ...]]
 
     def rows_of(self, branch: int) -> Rows:
         """Branch 0 makes the card, from all rows. Each other makes one without a fold."""
@@ -56,23 +58,29 @@ def check_edits(data: Dataset, settings: Settings) -> None:
         partition(data, settings)
 
 
-def partition(data: Dataset, settings: Settings) -> CardPartition:
+def partition(
+    data: Dataset, settings: Settings, earlier: CardPartition | None = None
+) -> CardPartition:
+    """`earlier` is one of the same data and seed. What other edits leave as it was is reused."""
     edits = column_edits(data.schema, settings)
     tables = table_edits(data.schema, settings, edits)
     weight = _evidence(data)
     evidence = float(weight.sum())
     least_share = max(settings.scorecard.min_bin_share, min(_LEAST_ROWS / evidence, 0.1))
-    most_cuts = int(np.clip(np.sqrt(evidence) / 2, *_FINE_CUTS))
-    sample = thinned(len(data), _QUANTILE_ROWS)
+    grid = earlier.grid if earlier else _grid(data, evidence)
 
     fine, in_slots = [], np.empty((len(edits), len(data)), dtype=np.uint16)
     for source, own in enumerate(edits):
         given = [own, *(table[source] for table in tables if source in table)]
-        slots = _slots(data, source, sample, most_cuts, given)
-        in_slots[source] = slots.of_rows(data.schema, data.x)
-        share = totals(in_slots[source], weight, len(slots)) / evidence
+        cuts = set(grid[source]).union(*(one.cuts or () for one in given))
+        slots = Slots(source, data.schema.inputs[source], tuple(sorted(cuts)))
+        if earlier and earlier.fine[source].slots == slots:
+            in_slots[source], share = earlier.rows.slots[source], earlier.fine[source].share
+        else:
+            in_slots[source] = slots.of_rows(data.schema, data.x)
+            share = totals(in_slots[source], weight, len(slots)) / evidence
         fine.append(_fine_classes(slots, own, share))
-    pairs = [_given_table(table, fine, least_share) for table in tables]
+    pairs = [_given_table(table, fine, least_share) for table in sorted(tables, key=list)]
     _check_length(fine, pairs, settings.scorecard.row_limit)
 
     rows = parts = Rows(in_slots, data.y, weight)
@@ -81,7 +89,7 @@ def partition(data: Dataset, settings: Settings) -> CardPartition:
         parts = rows.take(dealt.source)
         parts.weight[:] *= dealt.weight / data.weight[dealt.source]
     folds = _held_out(dealt.units.folds(FOLDS, stream(settings.seed, "folds")), parts.y)
-    return CardPartition(data, fine, pairs, least_share, rows, parts, dealt.source, folds)
+    return CardPartition(data, fine, pairs, least_share, rows, parts, dealt.source, folds, grid)
 
 
 def thinned(rows: int, most: int) -> Integers:
@@ -104,16 +112,15 @@ def _evidence(data: Dataset) -> Floats:
     return weights.size * (weights.size @ np.square(residual) / variance)
 
 
-def _slots(data: Dataset, source: int, sample: Integers, most: int, given: list[Edits]) -> Slots:
-    column = data.schema.inputs[source]
-    uncut = Slots(source, column)
-    if column.code_count:
-        return uncut
-    is_code = data.x[sample[:, np.newaxis], list(uncut.indicators(data.schema))].any(axis=1)
-    rows = sample[~is_code]
-    cuts = set(round_cuts(data.x[rows, source], data.weight[rows], most, column.storage))
-    cuts.update(*(edits.cuts or () for edits in given))
-    return Slots(source, column, tuple(sorted(cuts)))
+def _grid(data: Dataset, evidence: float) -> list[tuple[float, ...]]:
+    most = int(np.clip(np.sqrt(evidence) / 2, *_FINE_CUTS))
+    sample, grid = thinned(len(data), _QUANTILE_ROWS), []
+    for source, column in enumerate(data.schema.inputs):
+        indicators = list(Slots(source, column).indicators(data.schema))
+        rows = sample[~data.x[sample[:, np.newaxis], indicators].any(axis=1)]
+        values, weight = data.x[rows, source], data.weight[rows]
+        grid.append(() if column.code_count else round_cuts(values, weight, most, column.storage))
+    return grid
 
 
 def _given_table(sides: dict[int, Edits], fine: list[FineClasses], least_share: float) -> Grouping:

@@ -54,20 +54,27 @@ def select(partition: CardPartition, branches: range, settings: Settings) -> lis
     ]
 
 
-def searched_bins(partition: CardPartition, settings: Settings) -> list[Grouping]:
-    """The selection and the search of the first branch alone, which makes the card."""
-    found = _select(partition, 0, settings.scorecard)
+def searched_bins(
+    partition: CardPartition, settings: Settings, known: Smooth | None = None
+) -> list[Grouping]:
+    """The selection and the search of the first branch alone, which makes the card.
+
+    known: the reference model of the card's inputs, if the settings say which those are.
+    """
+    found = _select(partition, 0, settings.scorecard, known)
     limits = settings.scorecard.row_limit, partition.least_share
     return search(found.candidates, found.curvature, *limits)
 
 
-def _select(partition: CardPartition, branch: int, settings: ScorecardSettings) -> Selection:
+def _select(
+    partition: CardPartition, branch: int, settings: ScorecardSettings, known: Smooth | None = None
+) -> Selection:
     rows = partition.rows_of(branch)
     inputs, left_out = _screened(partition.fine, rows)
     sources: list[FineClasses | Grouping] = [*inputs, *partition.tables]
     terms = [input_term(one, rows) for one in inputs]
     terms += [pair_term(one, rows) for one in partition.tables]
-    reference = fit_smooth(terms, rows, left_out)
+    reference = known or fit_smooth(terms, rows, left_out)
     if settings.pairs > len(partition.tables):
         ranked = np.argsort(-_deviances(terms, reference, rows)[: len(inputs)], kind="stable")
         paired = [inputs[at] for at in ranked if not inputs[at].edits.has_order][:_PAIRED_INPUTS]

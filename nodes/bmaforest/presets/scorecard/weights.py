@@ -70,7 +70,7 @@ def weigh(
         out_of_bag_by="cross-validation",
         card=card,
         figures=figures,
-        warnings=tuple(one.words for one in cautions(card, partition)),
+        warnings=tuple(f"{one.words} {one.advice}".strip() for one in cautions(card, partition)),
     )
 
 
