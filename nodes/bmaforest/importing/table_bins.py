@@ -226,9 +226,9 @@ class _Reader:
 
     def _unit(self) -> str:
         """The word that follows numbers in these labels, if one does."""
-        found = (re.findall(r"[\d+] ?([a-z]{2,}?)s?\b", line.label.lower()) for line in self.lines)
+        found = (re.findall(r"\d\+? ?([a-z]{2,}?)s?\b", line.label.lower()) for line in self.lines)
         units = Counter(word for words in found for word in words)
-        signs = {"to", "and", "or", "plu", "through", "inf", self.name.lower()}
+        signs = {"to", "and", "or", "plu", "through", "inf", "missing", "other", self.name.lower()}
         return next((word for word, _ in units.most_common() if word not in signs), "")
 
     def _exponent(self) -> int:
