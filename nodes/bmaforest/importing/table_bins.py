@@ -315,7 +315,7 @@ class _Reader:
                     f"and --data holds {number_text(values[held][0])} there. Give it a bin."
                 )
 
-        for lower, upper in pairwise(spans):
+        for lower, upper in pairwise([] if has_other else spans):
             if lower.holds_high and upper.holds_low and _are_neighbours(lower.high, upper.low):
                 if self.writer == "bmaforest":
                     wider[upper] = replace(wider[upper], low=lower.high, holds_low=False)
