@@ -44,7 +44,7 @@ def imported(tmp_path):
             path.write_bytes(text.replace("\n", "\r\n").encode("cp1252"))
         found = import_files(paths, make_settings(settings), None if data is None else Table(data))
         found.model.save(tmp_path / "model.bmaf")
-        make.notes = " ".join(found.notes)
+        make.notes = " ".join(found.assumed)
         return load(tmp_path / "model.bmaf")
 
     return make
