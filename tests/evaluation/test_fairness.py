@@ -11,6 +11,7 @@ from sklearn.metrics import roc_auc_score
 from bmaforest import InputError, load
 from bmaforest.statistics.group_rates import group_rates, group_sums
 from bmaforest.statistics.weights import weights_of
+from bmaforest.tables.table import Table
 from evaluated import summary_of
 from made_up import applicants, trained
 
@@ -67,9 +68,10 @@ def test_a_protected_column_is_no_input_and_its_groups_are_stored(tmp_path):
     assert not {"sex", "years"} & set(model.feature_names_in_)
     assert model.protected[1].groups == ("up to 61", "over 61", "(missing)")
     rows = pd.DataFrame({"sex": [" m", "F", "X"], "years": [61, 62, None]})
-    assert [one.of_rows(model.schema, rows).tolist() for one in model.protected] == [
-        [1, 0, 2],
-        [0, 1, 2],
+    found = [one.with_new_groups(model.schema, Table(rows)) for one in model.protected]
+    assert [[names[at] for at in positions] for positions, names in found] == [
+        ["M", "F", "X"],
+        ["up to 61", "over 61", "(missing)"],
     ]
 
 

@@ -252,7 +252,7 @@ def test_partial_dependence_is_the_mean_score_of_an_edited_table(unused_inputs):
     for one in effects.dependences:
         values = [*one.grid, *({"-9": -9, "missing": np.nan}.get(n, n) for n in one.named)]
         edited = (seen.assign(**{one.column.name: value}) for value in values)
-        means = [np.average(run.model.score(rows)["P_y"], weights=seen["n"]) for rows in edited]
+        means = [np.average(run.model.predict(rows), weights=seen["n"]) for rows in edited]
         assert one.means[:, 0] == pytest.approx(means)
 
 

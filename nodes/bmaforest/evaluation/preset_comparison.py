@@ -5,6 +5,7 @@ The choice rests on the training rows alone. The test rows only say afterwards h
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from bmaforest.diagram.wiring import Runner
 from bmaforest.errors import InputError
 from bmaforest.evaluation.contenders import candidates, contenders
 from bmaforest.evaluation.folds import folds_of
+from bmaforest.evaluation.readability_price import Price, prices
 from bmaforest.settings import Settings
 from bmaforest.statistics import metrics
 from bmaforest.statistics.paired import paired_interval
@@ -71,6 +73,10 @@ class PresetComparison:
     @property
     def best(self) -> Contender:
         return min(self.contenders, key=lambda one: one.excess[0])
+
+    @cached_property
+    def prices(self) -> dict[str, Price]:
+        return prices({one.name: one.run for one in self.contenders}, self.best.name)
 
     @property
     def recommended(self) -> Contender:

@@ -97,7 +97,7 @@ def judge(
     if ours.name.casefold() != theirs.name.casefold() or set(ours.classes) != set(theirs.classes):
         return Verdict(False, "The champion predicts another target, or other classes.")
     try:
-        x = rows and champion.model.encoder(rows.table).x
+        x = champion.model.encoder(rows.table).x if rows else None
         shares = _both_shares(new.model, champion.model, rows)
     except InputError as error:
         return Verdict(False, f"The champion cannot score this table: {error}")

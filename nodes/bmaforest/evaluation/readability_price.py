@@ -1,12 +1,12 @@
 """What each preset gives up against the most accurate one, in Gini and in money."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from bmaforest.arrays import Floats
 from bmaforest.evaluation.held_out import HeldOut, held_out
-from bmaforest.evaluation.preset_comparison import PresetComparison
 from bmaforest.evaluation.profit import decide
 from bmaforest.statistics.bootstrap import Estimate
 from bmaforest.statistics.paired import paired_interval
@@ -24,9 +24,8 @@ class Price:
     profit: Estimate | None
 
 
-def prices(comparison: PresetComparison) -> dict[str, Price]:
+def prices(runs: Mapping[str, TrainingRun], best: str) -> dict[str, Price]:
     """By preset. There are none without test rows, or for a quantity."""
-    runs, best = {one.name: one.run for one in comparison.contenders}, comparison.best.name
     if (test := runs[best].intake.test) is None or not test.schema.target.classes:
         return {}
     judged = {name: held_out(run) for name, run in runs.items()}

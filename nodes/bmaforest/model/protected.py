@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from bmaforest.arrays import Integers
 from bmaforest.tables.cells.values import cell_text, distinct
@@ -23,11 +22,6 @@ class ProtectedColumn:
     column: Input
     cuts: tuple[float, ...]
     groups: tuple[str, ...]
-
-    def of_rows(self, schema: Schema, frame: pd.DataFrame) -> Integers:
-        """Each row's position in `groups`. An unseen level counts as missing."""
-        positions, _ = self.with_new_groups(schema, Table.of(frame))
-        return np.minimum(positions, len(self.groups) - 1)
 
     def with_new_groups(self, schema: Schema, table: Table) -> tuple[Integers, tuple[str, ...]]:
         """Each row's position among `groups` followed by the unseen levels, and all those names."""

@@ -7,7 +7,6 @@ import numpy as np
 from markupsafe import Markup
 
 from bmaforest.evaluation.preset_comparison import PresetComparison
-from bmaforest.evaluation.readability_price import prices
 from bmaforest.reporting.pages.charts import Axis, Series, line_chart
 from bmaforest.reporting.pages.frame import render
 from bmaforest.training.summary import as_json
@@ -22,7 +21,7 @@ def preset_section(comparison: PresetComparison) -> Markup:
         training_rows=len(run.intake.data),
         schema=run.model.schema,
         target=run.model.schema.target,
-        prices=prices(comparison),
+        prices=comparison.prices,
         chart=loss_against_size(comparison),
     )
     return Markup(page)
@@ -30,7 +29,7 @@ def preset_section(comparison: PresetComparison) -> Markup:
 
 def preset_summary(comparison: PresetComparison) -> dict[str, Any]:
     """What `compare` adds to the recommended model's `summary.json`."""
-    priced = prices(comparison)
+    priced = comparison.prices
     models = [
         {
             "name": one.name,
