@@ -92,7 +92,7 @@ def test_profit_by_a_column_is_the_larger_expectation(drop, tmp_path):
     np.testing.assert_allclose(scores["EP_y"], if_lent.clip(lower=0), atol=1e-9)
     assert scores["EM_PROFIT"].equals(scores["EP_y"])
 
-    unknown = model.score(frame.assign(loan=np.nan))
+    unknown = model.score(frame.assign(loan=np.nan), accept=["loan"])
     assert unknown["EP_y"].isna().all()
     risk = unknown["P_y1"]
     assert ((unknown["D_y"] == "1") == ((1 - risk) * 40 <= risk * 290)).all()
