@@ -191,7 +191,9 @@ def test_the_flow_scores_each_file_once_into_files_or_a_table(tmp_path):
     arrives("may", ROWS[:100])
     arrives("june", ROWS[100:150])
     ROWS[150:180].to_csv("later.csv", index=False)
-    (project := Project(tmp_path)).run("--version", before=SCHEDULE)
+    project = Project(tmp_path)
+    # Prefect logs the traceback of any error that a flow raises to a program.
+    project.run("--version", before=SCHEDULE, PREFECT_LOGGING_LEVEL="CRITICAL")
     assert names("scores") == ["april.csv", "june.csv", "may.csv"]
     assert len(read_table(f"sqlite:///{tmp_path}/scores.db", table="scores")) == 180
     assert sorted(run.data.metrics["rows"] for run in project.runs()) == [30] * 3 + [
