@@ -40,7 +40,8 @@ def opened_workbench(
     table: Path | Url, settings_file: Path, flags: Mapping[str, Any], out: Path, port: int | None
 ) -> Iterator[Workbench]:
     """`flags` are settings that override the file's. Port 0 is any that is free."""
-    sources, warnings = [], []
+    sources: list[str] = []
+    warnings: list[str] = []
 
     def open_bench(settings: Settings) -> Bench:
         prepared = prepare(table, settings)

@@ -44,6 +44,12 @@ class _Journal(BaseModel):
 class Session:
     """`flags` are settings that override the file's, and are saved with it."""
 
+    _bench: Bench
+    _draft: Draft
+    _journal: _Journal
+    # The settings file, as it was last read or written.
+    _text: str
+
     def __init__(
         self, path: Path, flags: Mapping[str, Any], open_bench: Callable[[Settings], Bench]
     ) -> None:

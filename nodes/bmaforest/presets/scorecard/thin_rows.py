@@ -21,7 +21,7 @@ _TO_BE_WORSE, _TO_BE_BETTER, _TO_BE_BEST = 3.0, 4.0, 4.0
 def is_thin(share: Floats, partition: CardPartition) -> Flags:
     """For rows of the card that hold these shares of the training rows."""
     rows = partition.rows
-    rarer = min(rows.weight @ rows.y, rows.weight @ (1 - rows.y))
+    rarer = min(float(rows.weight @ rows.y), float(rows.weight @ (1 - rows.y)))
     enough = min(_ENOUGH_OUTCOMES / rarer, _SMALL_SHARE)
     return np.less(share, max(enough, partition.least_share))
 
