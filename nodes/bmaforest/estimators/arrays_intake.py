@@ -53,7 +53,8 @@ def take_in_arrays(
     like_ids = find_identifiers(table)
     typed = TypedColumns(inputs.frame, table, declared, like_ids, like_ids)
 
-    maker = InputMaker(table, np.ones(len(y), dtype=np.bool_), weights_of(weight).cases)
+    rows, is_wanted = np.ones(len(y), dtype=np.bool_), target.event_is == "wanted"
+    maker = InputMaker(table, rows, weights_of(weight).cases, is_wanted=is_wanted)
     columns = tuple(maker.make(position, declared.of(position)) for position in positions)
     target = replace(target, event_is=event_meaning(target, settings))
     schema = Schema(columns, target, decimal=table.decimal, century_start=table.century_start)

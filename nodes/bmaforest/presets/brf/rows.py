@@ -46,7 +46,7 @@ class DistinctRows:
 def prepare_rows(data: Dataset, settings: Settings) -> DistinctRows:
     """Merge copies and sort, so that neither row order nor the way of writing counts matters."""
     cells = np.ascontiguousarray(data.x)
-    whole_rows = cells.view(np.dtype((np.void, cells.strides[0]))).ravel()
+    whole_rows = cells.view(np.dtype((np.void, cells.itemsize * cells.shape[1]))).ravel()
     keys = [np.unique(whole_rows, return_inverse=True)[1], data.y]
     if data.group is not None:
         keys.append(data.group)
