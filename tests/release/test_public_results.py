@@ -1,4 +1,4 @@
-"""What programs read from a fit. A line of public_results.txt is a promise: never edit one."""
+"""What the docs say a fit holds. Removing a line of public_results.txt needs an upgrade step."""
 
 from pathlib import Path
 

@@ -1,6 +1,7 @@
-"""What users may rely on. A line of public_surface.txt is a promise: add lines, never edit them."""
+"""The names that the docs show. Removing a line of public_surface.txt needs an upgrade step."""
 
 import inspect
+import re
 import subprocess
 import sys
 from importlib import import_module
@@ -9,11 +10,13 @@ from pathlib import Path
 from pydantic import BaseModel
 
 import bmaforest
+from bmaforest import datasets
 from bmaforest.settings import Settings
 from bmaforest.settings.monitoring import MonitoringSettings
 from bmaforest.settings.tables import ColumnSettings
 from bmaforest_flows.cli import make_parser
 from bmaforest_flows.servers.deployments import FLOWS
+from manual import PAGES
 
 PINNED = Path(__file__).with_name("public_surface.txt")
 STORED = Path(__file__).with_name("stored") / "1"
@@ -28,15 +31,22 @@ def arguments(name, function):
         yield f"{name} argument {place}: {argument}{'' if 'Settings(' in default else default}"
 
 
+def is_shown(method):
+    return any(re.search(rf"[.`]{method}[(`]|import {method}\b", page.read_text(encoding="utf-8")) for page in PAGES)
+
+
 def python_names():
+    for name, function in inspect.getmembers(datasets, inspect.isfunction):
+        if is_shown(name):
+            yield from arguments(f"datasets.{name}", function)
     for name in bmaforest.__all__:
         yield f"bmaforest.{name}"
         thing = getattr(bmaforest, name)
-        if inspect.isfunction(thing) or hasattr(thing, "fit"):
+        if inspect.isfunction(thing) or (inspect.isclass(thing) and hasattr(thing, "fit")):
             yield from arguments(name, thing)
         for method, function in inspect.getmembers(thing, inspect.isfunction):
             is_ours = function.__module__.startswith("bmaforest")
-            if is_ours and not method.startswith("_"):
+            if is_ours and not method.startswith("_") and is_shown(method):
                 yield from arguments(f"{name}.{method}", function)
 
 
