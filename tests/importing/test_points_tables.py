@@ -228,7 +228,7 @@ def test_where_more_points_are_worse_the_reasons_are_points_gained():
         (lambda rows: rows["score"] + 24, "Every row is off by about -24"),
         (lambda rows: rows["score"] + 2 * (rows["age"] == 40), r"where age is '40\.0', \d+ differ"),
         (lambda rows: rows["score"] - 22 * (rows["age"] == 35), "where age is at the cut 35,"),
-        (lambda rows: rows["score"] + (rows.index == 7), "1 of 2,000 rows.*row 7 has"),
+        (lambda rows: rows["score"] + (rows.index == 7), "1 of 2,000 rows.*row 8 .index 7. has"),
     ],
 )
 def test_reconciling_shows_where_the_difference_lies(change, message):

@@ -12,7 +12,7 @@ from bmaforest.model.contents import Contents
 from bmaforest.phrases import counted, listed
 from bmaforest.scoring import columns
 from bmaforest.scoring.chunks import Scorer
-from bmaforest.tables.names import Names, name_key, quoted
+from bmaforest.tables.names import Names, name_key, quoted, row_name
 from bmaforest.tables.table import Table
 
 _MOST_DECIMALS, _NAMED_ROWS = 9, 3
@@ -48,9 +48,9 @@ def reconcile(model: Contents, table: Table, column: str, rounding: str = "") ->
         rows = counted(len(ours), "row")
         return f"Reconciled: {name} equals {quoted(column)} in all {rows}{digits}.{rest}"
 
-    noun, gaps = table.frame.index.name or "row", (ours - theirs)[differs]
+    gaps = (ours - theirs)[differs]
     examples = [
-        f"{noun} {table.frame.index[at]} has {ours[at]:.10g} against {theirs[at]:.10g}"
+        f"{row_name(table.frame, at)} has {ours[at]:.10g} against {theirs[at]:.10g}"
         for at in np.flatnonzero(differs)[:_NAMED_ROWS]
     ]
     x = np.vstack([chunk.encoded.x for chunk in chunks])
