@@ -8,7 +8,7 @@ from scipy.signal import lfilter
 from scipy.special import ndtr
 
 from bmaforest.arrays import Floats
-from bmaforest.seeds import stream
+from bmaforest.statistics.seeds import stream
 from bmaforest.studies.friedman.simulation import friedman_mean
 
 FRESH_ROWS = 500

@@ -8,13 +8,13 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from bmaforest.database_urls import IfExists, is_url
 from bmaforest.errors import InputError
 from bmaforest.phrases import counted
 from bmaforest.scoring.batch import Options, Scored, destination
 from bmaforest.scoring.model import load
 from bmaforest.scoring.rounds import Round, plan_round
 from bmaforest.settings import make_settings, read_settings
+from bmaforest.settings.database_urls import IfExists, is_url
 from bmaforest.settings.execution import ExecutionSettings
 from bmaforest.settings.shortlist import ShortlistSettings
 from bmaforest.settings.tables import ReadingSettings

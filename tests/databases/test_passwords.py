@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sqlalchemy import make_url
 
 from bmaforest import InputError, read_table
-from bmaforest.database_urls import PASSWORD_VARIABLE, Url
+from bmaforest.settings.database_urls import PASSWORD_VARIABLE, Url
 from bmaforest_flows.cli import main
 from servers import Project, shared_folder
 from warehouse import warehouse

@@ -13,12 +13,12 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import log_loss, roc_auc_score
 
 import made_up
-from bmaforest import InputError, load, memory
+from bmaforest import InputError, load
 from bmaforest.growing.binned_rows import prepare_rows
 from bmaforest.growing.grower import Growth, grow
 from bmaforest.model.contents import Contents, Origin
 from bmaforest.model.integrity import check_contents
-from bmaforest.presets.accurate import bags
+from bmaforest.presets.accurate import bags, memory
 from bmaforest.presets.accurate.level_bands import banded_for_bag
 from bmaforest.presets.compact.refit import as_member, empty_ensemble, refit
 from bmaforest.settings import make_settings

@@ -32,7 +32,10 @@ def arguments(name, function):
 
 
 def is_shown(method):
-    return any(re.search(rf"[.`]{method}[(`]|import {method}\b", page.read_text(encoding="utf-8")) for page in PAGES)
+    return any(
+        re.search(rf"[.`]{method}[(`]|import {method}\b", page.read_text(encoding="utf-8"))
+        for page in PAGES
+    )
 
 
 def python_names():

@@ -77,7 +77,7 @@ def test_a_pipe_is_written_into(tmp_path):
 def test_a_kill_leaves_nothing_behind(before, signal, tmp_path):
     (out := tmp_path / "scores.csv").write_text("earlier")
     program = (
-        f"import os, sys, time\n{before}\nfrom bmaforest.atomic_files import replacing\n"
+        f"import os, sys, time\n{before}\nfrom bmaforest.tables.atomic_files import replacing\n"
         "with replacing(sys.argv[1]) as scratch:\n"
         f"    scratch.write_text('half'); os.kill(os.getpid(), {signal}); time.sleep(60)"
     )

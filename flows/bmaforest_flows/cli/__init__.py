@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from importlib import import_module
 from typing import Any, NamedTuple, NoReturn
 
-from bmaforest.database_urls import concealed, is_url
 from bmaforest.errors import DataWarning, InputError
+from bmaforest.settings.database_urls import concealed, is_url
 from bmaforest.version import __version__
 from bmaforest_flows.cli.streams import print_any_letter
 from bmaforest_flows.running.errors import PrefectLostError, RunError, brief

@@ -7,8 +7,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from bmaforest.database_urls import Url, is_url
 from bmaforest.settings import Settings
+from bmaforest.settings.database_urls import Url, is_url
 from bmaforest.settings.layers import GroupT, read_settings, validated
 from bmaforest.settings.tables import ReadingSettings
 from bmaforest.settings.training import FLAG_NAMES

@@ -17,8 +17,8 @@ from prefect.exceptions import CancelledRun, TerminationSignal
 from prefect.states import Cancelled, Failed, State
 from pydantic import MISSING, BaseModel, Field, SkipValidation
 
-from bmaforest.database_urls import concealed
 from bmaforest.errors import InputError
+from bmaforest.settings.database_urls import concealed
 from bmaforest.settings.layers import GroupT, read_settings, validated
 from bmaforest_flows.pipeline.secrets import forget_passwords
 from bmaforest_flows.running.errors import RunError, brief

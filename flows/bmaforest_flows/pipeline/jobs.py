@@ -6,9 +6,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bmaforest.database_urls import is_url
 from bmaforest.errors import InputError, missing_extra
 from bmaforest.settings import Settings, make_settings
+from bmaforest.settings.database_urls import is_url
 from bmaforest_flows.tracking.places import MODEL_FILE, REPORT_FILE, SUMMARY_FILE
 
 # The library is imported late, so that `--help` and a mistyped flag need not wait for it.

@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from bmaforest.atomic_files import replacing
 from bmaforest.errors import InputError
 from bmaforest.scoring.model import Model
+from bmaforest.tables.atomic_files import replacing
 from bmaforest_flows.running.errors import AfterTrainingError, RunError
 from bmaforest_flows.tracking.places import (
     MODEL_FILE,

@@ -7,8 +7,8 @@ from prefect import get_client, get_run_logger
 from prefect.blocks.system import Secret
 from prefect.context import FlowRunContext
 
-from bmaforest.database_urls import FROM_SECRET, Url, concealed, is_url
 from bmaforest.errors import InputError
+from bmaforest.settings.database_urls import FROM_SECRET, Url, concealed, is_url
 
 
 def with_secret(place: Any) -> Any:

@@ -15,9 +15,9 @@ from typing import Any
 from pandas.util import hash_pandas_object
 
 import bmaforest
-from bmaforest.atomic_files import replacing
 from bmaforest.errors import InputError
 from bmaforest.settings import Settings
+from bmaforest.tables.atomic_files import replacing
 from bmaforest.tables.intake import Intake
 from bmaforest_flows.running.calls import Opaque
 from bmaforest_flows.running.private_folder import private_folder

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from bmaforest.atomic_files import replacing
+from bmaforest.tables.atomic_files import replacing
 from bmaforest_flows.running.errors import RunError
 from bmaforest_flows.running.private_folder import private_folder
 

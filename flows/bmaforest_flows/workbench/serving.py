@@ -12,10 +12,10 @@ from typing import Any
 import uvicorn
 from filelock import FileLock, Timeout
 
-from bmaforest.database_urls import Url
 from bmaforest.errors import InputError
 from bmaforest.runs.training import prepare
 from bmaforest.settings import Settings
+from bmaforest.settings.database_urls import Url
 from bmaforest.workbench.bench import Bench
 from bmaforest_flows.workbench.app import HOST, make_app
 from bmaforest_flows.workbench.session import Session

@@ -9,9 +9,9 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from bmaforest.atomic_files import replacing
 from bmaforest.errors import InputError
 from bmaforest.settings import Settings, make_settings, read_settings
+from bmaforest.tables.atomic_files import replacing
 from bmaforest.tables.names import listed
 from bmaforest.workbench.bench import Bench, Draft
 from bmaforest.workbench.card_edits import CardEdits

@@ -10,12 +10,12 @@ from tempfile import TemporaryDirectory
 from threading import Lock, Thread
 from typing import Any
 
-from bmaforest.atomic_files import replacing
-from bmaforest.database_urls import PASSWORD_VARIABLE, Url
 from bmaforest.errors import InputError
 from bmaforest.model.card import Card
 from bmaforest.model.file_format import read_contents
 from bmaforest.runs.run import MODEL_FILE, REPORT_FILE, SUMMARY_FILE
+from bmaforest.settings.database_urls import PASSWORD_VARIABLE, Url
+from bmaforest.tables.atomic_files import replacing
 
 _STOP_SECONDS = 30
 _RUN_SETTINGS = ("scorecard.toml", "settings.toml")

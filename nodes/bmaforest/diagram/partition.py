@@ -10,8 +10,8 @@ import numpy as np
 
 from bmaforest.arrays import Flags
 from bmaforest.growing.scikit import Ranked, rank_features
-from bmaforest.seeds import stream
 from bmaforest.settings import Settings
+from bmaforest.statistics.seeds import stream
 from bmaforest.tables.dataset import Dataset
 
 

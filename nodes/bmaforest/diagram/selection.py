@@ -19,9 +19,9 @@ from bmaforest.diagram.tree.gains import split_gains
 from bmaforest.errors import InputError
 from bmaforest.growing.scikit import grow
 from bmaforest.model.tree import Tree
-from bmaforest.seeds import derived_seed, stream
 from bmaforest.settings import Settings
 from bmaforest.statistics.hold_out import hold_out
+from bmaforest.statistics.seeds import derived_seed, stream
 from bmaforest.tables.dataset import Dataset
 from bmaforest.tables.names import Names
 from bmaforest.tables.schema import Schema

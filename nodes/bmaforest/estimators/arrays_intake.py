@@ -9,8 +9,8 @@ from bmaforest.arrays import Floats
 from bmaforest.errors import DataWarning, InputError
 from bmaforest.phrases import listed
 from bmaforest.presets.registry import method_of
-from bmaforest.seeds import stream
 from bmaforest.settings import Settings
+from bmaforest.statistics.seeds import stream
 from bmaforest.statistics.weights import weights_of
 from bmaforest.tables.cells.typed_table import type_table
 from bmaforest.tables.counts import are_counts, in_lots

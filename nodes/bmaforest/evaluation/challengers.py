@@ -19,9 +19,9 @@ from bmaforest.diagram.wiring import worker_count
 from bmaforest.evaluation.folds import folds_of
 from bmaforest.evaluation.held_out import HeldOut
 from bmaforest.model.score_spread import log_odds_of
-from bmaforest.seeds import derived_seed, stream
 from bmaforest.statistics.metrics import log_loss, measure
 from bmaforest.statistics.priors import with_prior
+from bmaforest.statistics.seeds import derived_seed, stream
 from bmaforest.tables.dataset import Dataset
 from bmaforest.training.calibration import to_mean
 from bmaforest.training.record import TrainingRun

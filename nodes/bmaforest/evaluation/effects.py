@@ -12,8 +12,8 @@ from bmaforest.model.contents import Contents
 from bmaforest.model.forest import Forest
 from bmaforest.model.importance import split_totals
 from bmaforest.model.tree import LEAF
-from bmaforest.seeds import stream
 from bmaforest.statistics import metrics
+from bmaforest.statistics.seeds import stream
 from bmaforest.tables.dataset import Dataset
 from bmaforest.tables.encoder import Encoder
 from bmaforest.tables.names import Names

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bmaforest.arrays import Flags
-from bmaforest.seeds import stream
+from bmaforest.statistics.seeds import stream
 from bmaforest.tables.dataset import Dataset
 
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from bmaforest.arrays import Flags, Floats, Integers
 from bmaforest.model.card import Card
-from bmaforest.seeds import stream
 from bmaforest.statistics.bootstrap import Resampled, bootstrap
 from bmaforest.statistics.calibration import Band, calibration_bands, compare
 from bmaforest.statistics.priors import with_prior
+from bmaforest.statistics.seeds import stream
 from bmaforest.statistics.weights import Weights
 from bmaforest.tables.dataset import Dataset
 from bmaforest.tables.table import Table

@@ -3,9 +3,9 @@
 import numpy as np
 
 from bmaforest.arrays import Floats, Integers
-from bmaforest.seeds import stream
 from bmaforest.statistics.group_rates import FEWEST_REFERENCE_ROWS
 from bmaforest.statistics.ranking import Ranking
+from bmaforest.statistics.seeds import stream
 from bmaforest.tables.dataset import Dataset
 
 _MOST_ROWS = 20_000

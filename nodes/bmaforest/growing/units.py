@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from bmaforest.arrays import Floats, Integers
-from bmaforest.seeds import stream
 from bmaforest.statistics.hold_out import largest_by_unit, rarity
+from bmaforest.statistics.seeds import stream
 from bmaforest.tables.counts import are_counts, in_lots
 from bmaforest.tables.dataset import Dataset
 

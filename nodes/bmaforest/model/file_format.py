@@ -15,7 +15,6 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 from pydantic import TypeAdapter, ValidationError
 
-from bmaforest.atomic_files import replacing
 from bmaforest.errors import InputError
 from bmaforest.model.contents import Contents
 from bmaforest.model.forest import Forest, LevelBands
@@ -24,6 +23,7 @@ from bmaforest.model.link import Link
 from bmaforest.model.migrations import migrated
 from bmaforest.model.posterior import Posterior
 from bmaforest.model.tree import LEVEL_SET_BYTES, Tree
+from bmaforest.tables.atomic_files import replacing
 
 FORMAT_VERSION = 3
 HEADER = "model.json"

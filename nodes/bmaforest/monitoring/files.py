@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from bmaforest.database_urls import TABLE, Url, is_url
 from bmaforest.errors import InputError
 from bmaforest.model.contents import Contents
 from bmaforest.monitoring.counting import Counted, TableRead, count_table
@@ -13,6 +12,7 @@ from bmaforest.monitoring.periods import Monitoring, compare
 from bmaforest.monitoring.timeline import check_period_count
 from bmaforest.monitoring.watched import Watched
 from bmaforest.scoring.batch import Mapper
+from bmaforest.settings.database_urls import TABLE, Url, is_url
 from bmaforest.settings.monitoring import MonitoringSettings
 from bmaforest.tables.parts import table_parts
 from bmaforest.tables.patterns import find_tables

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from bmaforest.atomic_files import replacing
 from bmaforest.monitoring.alarms import INPUT_CHECKS
 from bmaforest.monitoring.changes import find_changes
 from bmaforest.monitoring.labels import SCORED_ROWS, score_names
@@ -27,6 +26,7 @@ from bmaforest.monitoring.trends import (
 )
 from bmaforest.reporting.pages.frame import render
 from bmaforest.statistics.calibration import failing
+from bmaforest.tables.atomic_files import replacing
 
 # What the page shows at most. summary.json has every input in every period.
 MOST_PERIODS = 12

@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from bmaforest.atomic_files import replacing
 from bmaforest.errors import InputError
 from bmaforest.evaluation.evaluation import Evaluation
 from bmaforest.model.contents import Contents
@@ -26,6 +25,7 @@ from bmaforest.reporting.drawing.tree_words import worded_tree
 from bmaforest.reporting.findings.checks import run_checks
 from bmaforest.reporting.pages import formats
 from bmaforest.reporting.pages.frame import render
+from bmaforest.tables.atomic_files import replacing
 
 TREES_LISTED = 10
 IN_A_CELL = Room(depth=3, leaves=8)

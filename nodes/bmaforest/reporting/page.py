@@ -6,7 +6,6 @@ from typing import Any
 
 from markupsafe import Markup
 
-from bmaforest.atomic_files import replacing
 from bmaforest.errors import InputError
 from bmaforest.evaluation.evaluation import Evaluation
 from bmaforest.evaluation.segments import segment_column
@@ -17,6 +16,7 @@ from bmaforest.reporting.pages.frame import render
 from bmaforest.reporting.review_sections import verdict
 from bmaforest.reporting.sections import SECTIONS, first_screen
 from bmaforest.settings import Settings
+from bmaforest.tables.atomic_files import replacing
 from bmaforest.tables.names import quoted
 from bmaforest.tables.schema import Target
 from bmaforest.tables.table import Table

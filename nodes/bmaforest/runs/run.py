@@ -10,7 +10,6 @@ from typing import Any, Literal
 
 from markupsafe import Markup
 
-from bmaforest.atomic_files import replacing
 from bmaforest.diagram.weights.branches import Branches
 from bmaforest.diagram.weights.weighing import OwnWeighting, reweighting, weigh_branches
 from bmaforest.errors import InputError
@@ -26,6 +25,7 @@ from bmaforest.reporting.summary import summary_of
 from bmaforest.scoring.model import Model
 from bmaforest.settings.layers import changed_settings
 from bmaforest.settings.presets import WeightingName
+from bmaforest.tables.atomic_files import replacing
 from bmaforest.tables.writing import write_chunks
 from bmaforest.training.pipeline import with_fit
 from bmaforest.training.record import TrainingRun

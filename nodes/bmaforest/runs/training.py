@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from bmaforest.database_urls import is_url
 from bmaforest.diagram.weights.weighing import OwnWeighting
 from bmaforest.diagram.wiring import Runner
 from bmaforest.errors import InputError
@@ -15,6 +14,7 @@ from bmaforest.runs.arguments import SettingsLike, TableLike, given_settings, re
 from bmaforest.runs.incumbent_model import with_incumbent_scores
 from bmaforest.runs.run import Run
 from bmaforest.settings import Settings, make_settings
+from bmaforest.settings.database_urls import is_url
 from bmaforest.settings.presets import PresetName, WeightingName
 from bmaforest.tables.intake import Intake
 from bmaforest.tables.table import Table

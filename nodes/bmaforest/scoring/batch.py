@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from bmaforest.database_urls import IfExists, is_url
 from bmaforest.errors import InputError
 from bmaforest.model.contents import Contents
 from bmaforest.scoring.chunks import ScoredChunk, Scorer
 from bmaforest.scoring.feed_checks import FeedCounts
 from bmaforest.scoring.shortlist import candidates, shortlisted
+from bmaforest.settings.database_urls import IfExists, is_url
 from bmaforest.settings.shortlist import ShortlistSettings
 from bmaforest.settings.tables import ReadingSettings
 from bmaforest.tables.names import Names, name_key

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from bmaforest.database_urls import is_url
 from bmaforest.errors import InputError
+from bmaforest.settings.database_urls import is_url
 from bmaforest.tables.patterns import is_pattern, table_name, tables_at
 
 

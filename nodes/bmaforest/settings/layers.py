@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from bmaforest.database_urls import concealed
 from bmaforest.errors import InputError, did_you_mean
+from bmaforest.settings.database_urls import concealed
 from bmaforest.settings.tables import ColumnSettings
 from bmaforest.settings.training import Settings
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from bmaforest.database_urls import PASSWORD_VARIABLE, Url, is_url
+from bmaforest.settings.database_urls import PASSWORD_VARIABLE, Url, is_url
 from bmaforest.settings.group import Group
 
 

@@ -9,9 +9,9 @@ import pandas as pd
 
 from bmaforest.arrays import Flags, Floats
 from bmaforest.errors import InputError
-from bmaforest.seeds import stream
 from bmaforest.settings import Settings
 from bmaforest.settings.tables import Role
+from bmaforest.statistics.seeds import stream
 from bmaforest.tables.counts import in_lots
 from bmaforest.tables.dataset import Dataset
 from bmaforest.tables.encoder import encode

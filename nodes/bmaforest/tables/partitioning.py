@@ -9,10 +9,10 @@ import numpy as np
 from bmaforest.arrays import Flags, Floats, Integers
 from bmaforest.errors import InputError
 from bmaforest.phrases import counted
-from bmaforest.seeds import stream
 from bmaforest.settings import Settings
 from bmaforest.settings.tables import Role
 from bmaforest.statistics.hold_out import largest_by_unit
+from bmaforest.statistics.seeds import stream
 from bmaforest.tables.cells.typed_table import TypedTable
 from bmaforest.tables.cells.values import bad_cell
 from bmaforest.tables.counts import are_counts, drawn_cases

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from bmaforest.database_urls import is_url
 from bmaforest.errors import InputError
+from bmaforest.settings.database_urls import is_url
 
 # What a folder's tables are called. Anything else is read only if it is named or matched.
 TABLE_SUFFIXES = (

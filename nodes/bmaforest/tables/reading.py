@@ -7,8 +7,8 @@ from typing import Any, Protocol
 
 import pandas as pd
 
-from bmaforest.database_urls import Url, is_url
 from bmaforest.errors import InputError
+from bmaforest.settings.database_urls import Url, is_url
 from bmaforest.settings.layers import validated
 from bmaforest.settings.tables import ReadingSettings
 from bmaforest.tables.schema import Schema

@@ -14,8 +14,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bmaforest.atomic_files import replacing
 from bmaforest.errors import InputError
+from bmaforest.tables.atomic_files import replacing
 from bmaforest.tables.names import listed
 
 _PARQUET = (".parquet", ".pq")

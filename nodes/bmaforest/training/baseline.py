@@ -26,8 +26,8 @@ from bmaforest.model.baseline_bins import (
 from bmaforest.model.baseline_results import measure_results, outcome_of, paired_accuracy
 from bmaforest.model.forest import Forest
 from bmaforest.model.incumbent import Incumbent
-from bmaforest.seeds import stream
 from bmaforest.statistics.priors import row_factors, with_prior
+from bmaforest.statistics.seeds import stream
 from bmaforest.statistics.stability import deciles, ranges
 from bmaforest.statistics.weights import Weights
 from bmaforest.tables.dataset import Dataset

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from bmaforest.arrays import Flags, Integers
-from bmaforest.database_urls import TABLE, Url, is_url
 from bmaforest.errors import InputError
 from bmaforest.phrases import counted
 from bmaforest.settings import Settings
+from bmaforest.settings.database_urls import TABLE, Url, is_url
 from bmaforest.settings.presets import PRESETS, preset_of
 from bmaforest.statistics.copies import find_copies
 from bmaforest.statistics.priors import prior_factors, row_factors

@@ -14,11 +14,11 @@ from bmaforest.arrays import Floats
 from bmaforest.diagram.wiring import Pending, Runner
 from bmaforest.phrases import counted
 from bmaforest.scoring.model import Model
-from bmaforest.seeds import stream
 from bmaforest.settings import Settings
 from bmaforest.statistics.calibration import band_of
 from bmaforest.statistics.priors import row_factors, with_prior
 from bmaforest.statistics.ranking import among_lowest
+from bmaforest.statistics.seeds import stream
 from bmaforest.tables.dataset import Dataset
 from bmaforest.tables.intake import Intake
 from bmaforest.training.record import Inference

@@ -2,7 +2,7 @@
 
 import argparse
 
-from bmaforest.atomic_files import replacing
+from bmaforest.tables.atomic_files import replacing
 from bmaforest_flows.cli.commands.train import OUT_FILES
 from bmaforest_flows.cli.flags import add_out_flag
 from bmaforest_flows.cli.launch import launching

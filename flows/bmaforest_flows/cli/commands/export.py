@@ -5,11 +5,11 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
-from bmaforest.atomic_files import replacing
-from bmaforest.database_urls import Url
 from bmaforest.errors import InputError
 from bmaforest.export.exporters import DIALECT_NAMES, EXPORTERS, Naming, Request
 from bmaforest.phrases import printable
+from bmaforest.settings.database_urls import Url
+from bmaforest.tables.atomic_files import replacing
 from bmaforest_flows.cli import flags
 from bmaforest_flows.running.errors import RunError
 

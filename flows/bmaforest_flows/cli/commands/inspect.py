@@ -5,9 +5,9 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
-from bmaforest.atomic_files import replacing
 from bmaforest.errors import InputError
 from bmaforest.phrases import counted, printable
+from bmaforest.tables.atomic_files import replacing
 from bmaforest_flows.cli import flags
 from bmaforest_flows.pipeline.text_table import aligned
 

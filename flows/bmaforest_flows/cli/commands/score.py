@@ -8,11 +8,11 @@ from functools import partial
 from pathlib import Path
 from typing import get_args
 
-from bmaforest.atomic_files import is_stdout
-from bmaforest.database_urls import IfExists
 from bmaforest.errors import DataWarning
 from bmaforest.phrases import counted, printable
+from bmaforest.settings.database_urls import IfExists
 from bmaforest.settings.shortlist import ShortlistSettings
+from bmaforest.tables.atomic_files import is_stdout
 from bmaforest_flows.cli import flags
 
 

@@ -25,8 +25,8 @@ from bmaforest.diagram.surrogate.network import Candidate, Network, OwnNetwork, 
 from bmaforest.diagram.tree.fit_statistics import assess
 from bmaforest.errors import InputError
 from bmaforest.model.link import Link
-from bmaforest.seeds import stream
 from bmaforest.settings import Settings
+from bmaforest.statistics.seeds import stream
 from bmaforest.tables.dataset import Dataset
 from bmaforest.tables.schema import Task
 

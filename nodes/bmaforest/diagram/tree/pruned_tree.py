@@ -19,9 +19,9 @@ from bmaforest.diagram.tree.shrinkage import shrink
 from bmaforest.growing.scikit import grow
 from bmaforest.model.link import Link
 from bmaforest.model.tree import LEAF, Tree
-from bmaforest.seeds import derived_seed
 from bmaforest.settings import Settings
 from bmaforest.statistics import metrics
+from bmaforest.statistics.seeds import derived_seed
 from bmaforest.tables.dataset import Dataset
 from bmaforest.tables.schema import Target
 

@@ -8,7 +8,6 @@ import duckdb
 import numpy as np
 import pandas as pd
 
-from bmaforest.database_urls import Url
 from bmaforest.errors import InputError
 from bmaforest.export.expected import RELATIVE_TOLERANCE, TOLERANCE, expected_scores, typed_table
 from bmaforest.export.exporters import Naming, Request
@@ -17,6 +16,7 @@ from bmaforest.export.sql.dialect import Dialect
 from bmaforest.export.sql.dialects import DIALECTS
 from bmaforest.export.sql.select import export
 from bmaforest.scoring.model import Model
+from bmaforest.settings.database_urls import Url
 from bmaforest.settings.tables import ReadingSettings
 from bmaforest.tables.databases.source import DatabaseSource
 from bmaforest.tables.names import row_name

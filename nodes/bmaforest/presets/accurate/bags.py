@@ -10,8 +10,8 @@ from bmaforest.growing.binned_rows import BinnedRows, Units, prepare_rows
 from bmaforest.growing.likelihood import starting_total
 from bmaforest.presets.accurate.kinds import TEAM, Kind, plan
 from bmaforest.presets.accurate.level_bands import ManyLevels, find_many_levels, with_band_edges
-from bmaforest.seeds import stream
 from bmaforest.settings import Settings
+from bmaforest.statistics.seeds import stream
 from bmaforest.tables.dataset import Dataset
 
 BRANCHES_AT_MOST = 100

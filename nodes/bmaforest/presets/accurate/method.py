@@ -5,10 +5,10 @@ from typing import Any
 from bmaforest.arrays import Integers
 from bmaforest.diagram.fit import Fit
 from bmaforest.diagram.wiring import Pending, Runner, Stages, wire, worker_count
-from bmaforest.memory import require_memory
 from bmaforest.presets.accurate.bags import BRANCHES_AT_MOST, partition, select
 from bmaforest.presets.accurate.details import AccurateDetails
 from bmaforest.presets.accurate.kinds import MOST_BOOSTED_CLASSES
+from bmaforest.presets.accurate.memory import require_memory
 from bmaforest.presets.accurate.trees import grow_branches
 from bmaforest.presets.accurate.weights import weigh
 from bmaforest.presets.method import Method

@@ -15,8 +15,8 @@ from bmaforest.presets.accurate.bags import Bag, BagPartition, team_folds
 from bmaforest.presets.accurate.boosting import Step, boost
 from bmaforest.presets.accurate.kinds import TEAM, Kind
 from bmaforest.presets.accurate.level_bands import banded_for_bag
-from bmaforest.seeds import stream
 from bmaforest.settings import Settings
+from bmaforest.statistics.seeds import stream
 
 # The root's share in a deep tree's probabilities, which keeps their log-odds finite.
 _ROOT_SHARE = 0.02

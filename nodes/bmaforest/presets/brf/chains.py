@@ -12,8 +12,8 @@ from bmaforest.presets.brf.proposals import Proposals, Shortlist, make_proposals
 from bmaforest.presets.brf.shapes import all_shapes
 from bmaforest.presets.brf.term_search import Scout
 from bmaforest.presets.brf.terms import SIZE, precision_posterior, regress
-from bmaforest.seeds import stream
 from bmaforest.settings import Settings
+from bmaforest.statistics.seeds import stream
 
 STEPS_PER_DRAW = 600
 LOOKS = 10

@@ -22,8 +22,8 @@ from bmaforest.presets.brf.rows import DistinctRows
 from bmaforest.presets.brf.shapes import LINE, all_shapes
 from bmaforest.presets.brf.tails import NO_TAILS, Tails, find_tails, mostly_lines
 from bmaforest.presets.brf.terms import ABSENT, ANY_SHAPE, MAX_FACTORS, SHAPE_BITS, fill_product
-from bmaforest.seeds import stream
 from bmaforest.settings import Settings
+from bmaforest.statistics.seeds import stream
 
 # Sizes are an effect's standard deviation over the noise's.
 SMALLEST_SIZE = 0.003

@@ -16,8 +16,8 @@ from bmaforest.presets.brf.effects import Effects
 from bmaforest.presets.brf.rows import DistinctRows
 from bmaforest.presets.brf.terms import PRECISION_RATE, PRECISION_SHAPE
 from bmaforest.presets.brf.trees import FoldTree
-from bmaforest.seeds import stream
 from bmaforest.settings import Settings
+from bmaforest.statistics.seeds import stream
 
 LOG_KAPPA_DEVIATION = 3.0
 STEPS_PER_DRAW = 8

@@ -7,8 +7,8 @@ import numpy as np
 from bmaforest.arrays import Floats, Integers
 from bmaforest.growing.likelihood import centre_and_spread
 from bmaforest.model.tree import Tree
-from bmaforest.seeds import stream
 from bmaforest.settings import Settings
+from bmaforest.statistics.seeds import stream
 from bmaforest.tables.dataset import Dataset
 from bmaforest.tables.schema import Schema
 

@@ -11,8 +11,8 @@ from bmaforest.model.tree import LEAF, Tree
 from bmaforest.presets.brf.effects import Effects
 from bmaforest.presets.brf.relevance import Relevance
 from bmaforest.presets.brf.rows import FOLDS, DistinctRows
-from bmaforest.seeds import stream
 from bmaforest.settings import Settings
+from bmaforest.statistics.seeds import stream
 
 MOST_CANDIDATES = 256
 # A tree's leaves grow with the root of the rows, up to a limit, which keeps the model file small.

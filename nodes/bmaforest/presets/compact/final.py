@@ -21,8 +21,8 @@ from bmaforest.presets.compact.trials import (
     Trial,
     thinned,
 )
-from bmaforest.seeds import stream
 from bmaforest.settings import Settings
+from bmaforest.statistics.seeds import stream
 
 _SEARCH_ROWS = 200_000
 _REFIT_ROWS = 2_000_000

@@ -17,8 +17,8 @@ from bmaforest.model.row_blocks import scoring_threads
 from bmaforest.model.tree import Tree
 from bmaforest.presets.compact.refit import refit
 from bmaforest.presets.compact.search import search
-from bmaforest.seeds import stream
 from bmaforest.settings import Settings
+from bmaforest.statistics.seeds import stream
 from bmaforest.tables.dataset import Dataset
 
 FOLDS = 4

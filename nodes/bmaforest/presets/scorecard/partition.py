@@ -13,8 +13,8 @@ from bmaforest.presets.scorecard.bins import FineClasses, Grouping, Rows, in_ord
 from bmaforest.presets.scorecard.cut_points import round_cuts
 from bmaforest.presets.scorecard.edits import Edits, column_edits, table_edits
 from bmaforest.presets.scorecard.pairs import side_bins
-from bmaforest.seeds import stream
 from bmaforest.settings import Settings
+from bmaforest.statistics.seeds import stream
 from bmaforest.tables.dataset import Dataset
 
 FOLDS = 4

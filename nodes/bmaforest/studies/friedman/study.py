@@ -10,9 +10,9 @@ from scipy.special import stdtrit
 from bmaforest.arrays import Floats
 from bmaforest.diagram.wiring import Pending, Runner
 from bmaforest.errors import missing_extra
-from bmaforest.seeds import derived_seed, stream
 from bmaforest.settings import make_settings
 from bmaforest.settings.brf import StudyMethod, StudySettings
+from bmaforest.statistics.seeds import derived_seed, stream
 from bmaforest.studies.friedman import peers
 from bmaforest.studies.friedman.simulation import simulate
 from bmaforest.tables.dataset import Dataset

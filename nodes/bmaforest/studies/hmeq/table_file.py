@@ -5,8 +5,8 @@ from http.client import HTTPException
 from pathlib import Path
 from urllib.request import urlopen
 
-from bmaforest.atomic_files import replacing
 from bmaforest.errors import InputError
+from bmaforest.tables.atomic_files import replacing
 
 URL = (
     "https://raw.githubusercontent.com/sassoftware/python-sasctl/"

@@ -9,8 +9,8 @@ from sqlalchemy import URL, Connection, CursorResult, Engine, NullPool, create_e
 from sqlalchemy.dialects import registry
 from sqlalchemy.exc import DBAPIError, NoSuchModuleError, SQLAlchemyError
 
-from bmaforest.database_urls import FROM_SECRET, PASSWORD_VARIABLE, Url
 from bmaforest.errors import InputError
+from bmaforest.settings.database_urls import FROM_SECRET, PASSWORD_VARIABLE, Url
 
 registry.register("duckdb.bmaforest", "bmaforest.tables.databases.duckdb_dialect", "DuckDBDialect")
 

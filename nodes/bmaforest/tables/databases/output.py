@@ -11,9 +11,9 @@ from contextlib import AbstractContextManager
 import pyarrow as pa
 from sqlalchemy import Connection
 
-from bmaforest.database_urls import IfExists, Url
 from bmaforest.errors import InputError
 from bmaforest.phrases import counted
+from bmaforest.settings.database_urls import IfExists, Url
 from bmaforest.tables.databases.connections import connect, engine_name
 from bmaforest.tables.databases.engines import ENGINES, Engine
 from bmaforest.tables.databases.spool import spooled

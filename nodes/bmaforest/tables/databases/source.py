@@ -8,8 +8,8 @@ import pyarrow as pa
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
-from bmaforest.database_urls import Url
 from bmaforest.errors import InputError, did_you_mean
+from bmaforest.settings.database_urls import Url
 from bmaforest.settings.tables import ReadingSettings
 from bmaforest.tables import limits
 from bmaforest.tables.cells.values import plain_text

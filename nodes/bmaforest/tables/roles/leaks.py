@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from bmaforest.arrays import Flags, Floats, Integers
-from bmaforest.seeds import stream
+from bmaforest.statistics.seeds import stream
 
 # Shares explained. 0.95 of a binary target is an AUC of about 0.999.
 _BINARY_LEAK = 0.95
