@@ -53,10 +53,10 @@ def take_in_arrays(
     like_ids = find_identifiers(table)
     typed = TypedColumns(inputs.frame, table, declared, like_ids, like_ids)
 
+    target = replace(target, event_is=event_meaning(target, settings))
     rows, is_wanted = np.ones(len(y), dtype=np.bool_), target.event_is == "wanted"
     maker = InputMaker(table, rows, weights_of(weight).cases, is_wanted=is_wanted)
     columns = tuple(maker.make(position, declared.of(position)) for position in positions)
-    target = replace(target, event_is=event_meaning(target, settings))
     schema = Schema(columns, target, decimal=table.decimal, century_start=table.century_start)
     check_settings(schema, settings)
     data = Dataset(schema, encode(schema, inputs).x, y, weight)

@@ -271,6 +271,15 @@ def test_the_interval_for_the_mean_covers_what_the_sampler_misses(mean, variant,
     assert any(cause in one for one in said) if cause else not said
 
 
+def test_weak_lines_beside_strong_effects_are_covered_with_a_tree_for_each():
+    random, shares = np.random.default_rng(0), []
+    for x, new_x in random.random((4, 2, 150, 60)):
+        y, mean = (4 * (it[:, 0] > 0.5) + 5 * it[:, 1] + it @ WEAK for it in (x, new_x))
+        forest = quick(n_estimators=100, n_draws=50).fit(x, y + random.normal(size=150))
+        shares.append(covered(forest.credible_interval(new_x), mean))
+    assert np.mean(shares) > 0.88
+
+
 def test_near_copies_share_their_inclusion_and_their_group_has_it_whole(recwarn):
     random = np.random.default_rng(0)
     x = random.normal(size=(80, 60))

@@ -62,8 +62,8 @@ def assemble_fit(
         samplers["relevance"] = relevance.mixing
     groups = input_groups(rows.schema, design, relevance)
     cause = why_noise_is_unknown(relevance, groups)
-    # Without effect trees, most of what a forest misses is signal, and nothing measures how much.
-    is_known = cause is None and settings.brf.variant == "full"
+    # Without a tree for each effect, much of the error is signal, and nothing measures how much.
+    is_known = cause is None and settings.brf.variant == "full" and not effects.is_cut_short
     hidden = hidden_signal(design, relevance, leaves.errors) if is_known else Hidden(MOST_HIDDEN)
     doubts = () if cause is None else (f"{cause}, so {_WIDE}.",)
     figures = _mixing_figures(samplers) | {

@@ -27,6 +27,7 @@ from bmaforest.statistics.seeds import stream
 
 # Sizes are an effect's standard deviation over the noise's.
 SMALLEST_SIZE = 0.003
+SIZEABLE = 0.1
 LEAVES_PER_SIZE = 100
 # By the number of inputs in the effect.
 MOST_LEAVES = (255, 512, 1_024)
@@ -44,6 +45,7 @@ class Effects:
     residual: what the trees leave of every row's y.
     honest_residual: what they would leave of each sampled row, had they not seen it.
     noise: the posterior mean of the noise variance.
+    is_cut_short: the trees ran out while the effects were still sizeable.
     """
 
     trees: tuple[Tree, ...]
@@ -53,6 +55,7 @@ class Effects:
     residual: Floats
     honest_residual: Floats
     noise: float
+    is_cut_short: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,8 +111,16 @@ def grow_effects(
         node_draws.append(deviations)
         reached.append(leaves[rows.sampled])
     spread = _spread(node_draws, reached)
+    is_cut_short = len(effects) == most_trees and all(one.size > SIZEABLE for one in effects)
     return Effects(
-        tuple(trees), tuple(reached), intercept, spread, residual, honest_residual, noise
+        tuple(trees),
+        tuple(reached),
+        intercept,
+        spread,
+        residual,
+        honest_residual,
+        noise,
+        is_cut_short,
     )
 
 
