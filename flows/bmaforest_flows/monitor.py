@@ -8,12 +8,22 @@ from typing import Any, Literal
 
 from prefect.states import Completed, Failed, State
 
+from bmaforest.monitoring.files import FRAME, monitor_table
 from bmaforest.monitoring.page import write_results
 from bmaforest.monitoring.periods import Monitoring
 from bmaforest.monitoring.remarks import what_moved
 from bmaforest.monitoring.series import period_table
+from bmaforest.scoring.model import load
 from bmaforest.settings.monitoring import Every, MonitoringSettings
-from bmaforest_flows.pipeline.forms import Place, form_flow, is_deployed, layers, settings_of
+from bmaforest.tables.table import Table
+from bmaforest_flows.pipeline.forms import (
+    Place,
+    TableOrPlaces,
+    form_flow,
+    is_deployed,
+    layers,
+    settings_of,
+)
 from bmaforest_flows.pipeline.jobs import check_out
 from bmaforest_flows.pipeline.monitoring import compare_periods
 from bmaforest_flows.pipeline.out_folder import publish_files
@@ -40,7 +50,7 @@ class Monitored:
 @form_flow
 def monitor(
     model: Place,
-    files: list[Place],
+    files: TableOrPlaces,
     *,
     out: Place | None = None,
     config: Place | None = None,
@@ -78,9 +88,13 @@ def monitor(
     if table or query:
         reading = settings.reading.model_copy(update={"table": table, "query": query})
         settings = settings.model_copy(update={"reading": reading})
-    names = [with_secret(file) if isinstance(file, str) else str(file) for file in files]
     check_out(out)
-    compare = partial(_compare, str(model), names, settings)
+    files = [files] if isinstance(files, str | Path) else files
+    if isinstance(files, list | tuple):
+        names = [with_secret(file) if isinstance(file, str) else str(file) for file in files]
+        compare = partial(_compare, str(model), names, settings)
+    else:
+        names, compare = [FRAME], partial(monitor_table, load(model), Table.of(files), settings)
     return publish(compare, str(model), names, out, is_for_people=is_deployed())
 
 

@@ -17,6 +17,7 @@ from pathlib import Path
 import mlflow, pandas as pd
 from prefect import flow, task
 import bmaforest
+from bmaforest_flows.monitor import monitor
 from bmaforest_flows.train import train
 
 @task
@@ -34,6 +35,7 @@ def monthly():
     rows = extract()
     alone = train(Path("t.csv"), "y", out=Path("run"), settings=QUICK)["model_uri"]
     found = {"alone": alone, "mean": mean_score(alone, rows)}
+    found["status"] = monitor(alone, pd.read_csv("t.csv").assign(income=1.0)).status
     with mlflow.start_run(run_name="mine") as mine:
         uri = train(rows, "y", settings=QUICK)["model_uri"]
         assert mlflow.active_run().info.run_id == mine.info.run_id
@@ -53,6 +55,7 @@ def test_a_frame_or_a_path_goes_in_and_a_uri_that_mlflow_opens_comes_out(tmp_pat
 
     assert found["alone"] == project.summary()["model_uri"]
     expected = trained(frame, weighting="equal", trees=2).model.score(older)["P_y1"].mean()
+    assert found["status"] == "breach"
     assert found["mean"] == pytest.approx(expected)
     assert found["fingerprint"] == trained(older, weighting="equal", trees=2).model.fingerprint
     nested = project.mlflow.get_run(found["uri"].split("/")[1])

@@ -252,8 +252,10 @@ def test_a_schedule_keeps_what_was_saved_and_a_breach_is_seen(ui, champion, page
     table().assign(income=table()["income"] * 3).to_csv(ui.folder / "may.csv", index=False)
     page.goto(f"{ui.site}/v2/deployments/deployment/{ui.deployment('monitor')['id']}/edit")
     field(page, "model").fill("models:/risk@champion")
-    page.get_by_role("button", name="Add item").click()
-    page.locator("fieldset").filter(has_text="Add item").get_by_role("textbox").fill("may.csv")
+    page.get_by_role("button", name="Add item").first.click()
+    page.locator("fieldset").filter(has_text="Add item").first.get_by_role("textbox").fill(
+        "may.csv"
+    )
     field(page, "out").fill("watch")
     choose(page, "fail_on_breach", "latest")
     page.get_by_role("button", name="Save").click()

@@ -28,6 +28,7 @@ from bmaforest_flows.tracking.store import share_own_store
 # A form shows both as text. A program may also give a Path, or a frame of pandas or polars.
 Place = str | Path
 TableOrPlace = Annotated[str | Path | pd.DataFrame, SkipValidation]
+TableOrPlaces = Annotated[list[Place] | Place | pd.DataFrame, SkipValidation]
 
 # Prefect puts the deployment's saved value in a field that is left empty. This word overrules it.
 NONE = "none"
@@ -185,7 +186,7 @@ def _form(signature: inspect.Signature) -> inspect.Signature:
         kind = field.annotation
         if get_origin(kind) in (Union, UnionType):
             kind = next(one for one in get_args(kind) if one is not NoneType)
-        kind = str if kind is TableOrPlace else list[str] if kind == list[Place] else kind
+        kind = str if kind is TableOrPlace else list[str] if kind is TableOrPlaces else kind
         if field.default is None:
             kind, field = _YES_OR_NO if kind is bool else kind, field.replace(default=MISSING)
         fields.append(field.replace(annotation=kind))

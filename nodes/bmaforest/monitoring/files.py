@@ -17,6 +17,9 @@ from bmaforest.settings.monitoring import MonitoringSettings
 from bmaforest.tables.parts import table_parts
 from bmaforest.tables.patterns import find_tables
 from bmaforest.tables.reading import Source, table_source
+from bmaforest.tables.table import Table
+
+FRAME = "a DataFrame"
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,11 @@ def monitor_files(
     for counted in (mapper or map)(partial(_count, model, settings), parts):
         counts[counted.read.name].add(counted)
     return compare(model, counts, settings)
+
+
+def monitor_table(model: Contents, table: Table, settings: MonitoringSettings) -> Monitoring:
+    """Rows that a program holds in memory."""
+    return compare(model, {FRAME: count_table(model, FRAME, [table], settings)}, settings)
 
 
 def _find(places: Sequence[str], settings: MonitoringSettings) -> Mapping[str, str | Path]:
