@@ -22,9 +22,12 @@ FILES = {
     "adsl.xpt": ("COMP24FL", 254, 31),
 }
 
+# Those whose classes do not tell which is the event.
+EVENTS = {"crx.data": "+", "adult": ">50K", "credit_approval": "+"}
 
-def train(path, target):
-    settings = make_settings({"target": target, "trees": 1})
+
+def train(path, target, event=None):
+    settings = make_settings({"target": target, "event": event, "trees": 1})
     return train_here(path.name, take_in(read_table(path), settings), settings)
 
 
@@ -33,7 +36,7 @@ def train(path, target):
 @pytest.mark.parametrize("name", FILES)
 def test_each_file_trains_and_scores_alike_in_chunks_and_whole(reference, tmp_path, name):
     path, (target, rows, inputs) = reference / "files" / name, FILES[name]
-    run = train(path, target)
+    run = train(path, target, EVENTS.get(name))
     assert (len(run.intake.frame), len(run.model.schema.inputs)) == (rows, inputs)
     if name == "bank-additional.csv":
         with pytest.raises(InputError, match="line 782"):
@@ -47,7 +50,7 @@ def test_each_file_trains_and_scores_alike_in_chunks_and_whole(reference, tmp_pa
 @pytest.mark.slow
 def test_each_table_trains_on_all_its_inputs(reference):
     for entry in pd.read_csv(reference / "data" / "index.csv").itertuples():
-        run = train(reference / "data" / f"{entry.name}.csv.gz", entry.target)
+        run = train(reference / "data" / f"{entry.name}.csv.gz", entry.target, EVENTS.get(entry.name))
         schema = run.model.schema
         assert (schema.target.task, len(run.intake.frame)) == (entry.task, entry.rows), entry.name
         assert len(schema.inputs) + len(schema.ids) == entry.columns - 1, entry.name

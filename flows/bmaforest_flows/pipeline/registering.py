@@ -29,7 +29,7 @@ def register_model(
         model_id, entrant = logged_model_of(store, model), entrant_of(store, model)
     with tracked_run(f"register {name} as {asked.register_as}", "register") as tracker:
         tracker.log_params({"model": name})
-        rows = on_data and on_data.evaluation.rows
+        rows = on_data.evaluation.rows if on_data else None
         if on_data and rows:
             table = TableRecord.of(rows.source, on_data.review.place, on_data.review.table.frame)
             tracker.log_table(table, "comparison")

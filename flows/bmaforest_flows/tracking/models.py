@@ -60,7 +60,8 @@ def logged_model_of(store: Store, model: Model) -> str | None:
     run = store.find_run(model.origin.mlflow_run_id)
     if run is None or run.data.tags.get(FINGERPRINT_TAG) != model.fingerprint:
         return None
-    return next((str(logged.model_id) for logged in run.outputs.model_outputs), None)
+    outputs = run.outputs.model_outputs if run.outputs else []
+    return next((str(logged.model_id) for logged in outputs), None)
 
 
 def save_pyfunc(

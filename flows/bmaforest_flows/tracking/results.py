@@ -58,7 +58,8 @@ def log_tables(tracker: Tracker, prepared: Prepared) -> None:
 def log_settings(tracker: Tracker, settings: Settings) -> None:
     values = settings.model_dump(mode="json", exclude_none=True, exclude=settings.unread_groups)
     params: dict[str, object] = {}
-    for name, value in (values | {"weighting": settings.chosen_weighting}).items():
+    values["weighting"] = settings.chosen_weighting
+    for name, value in values.items():
         # The keys of other tables are users' names, which MLflow might refuse.
         if isinstance(getattr(settings, name), BaseModel):
             params |= {f"{name}.{inner}": item for inner, item in value.items()}

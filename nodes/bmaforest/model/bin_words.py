@@ -62,8 +62,8 @@ def slot_holding(slots: Slots, value: Value, setting: str) -> int:
         hint = did_you_mean(text, column.levels)
         others = f" Write {RARE_LEVELS!r} for {OTHER_LEVELS}." if column.has_others else ""
         raise InputError(f"{place}, which is not one of its levels.{hint or others}")
-    for slot, code in enumerate(column.special_codes, start=slots.ordinary):
-        if number == code or level_key(text) == level_key(column.code_text(code)):
+    for slot, special in enumerate(column.special_codes, start=slots.ordinary):
+        if number == special or level_key(text) == level_key(column.code_text(special)):
             return slot
     if column.storage == "date":
         try:

@@ -116,7 +116,7 @@ def _read_infinity_as_missing(driver: Any) -> None:
     from psycopg.types import datetime
 
     def finite(usual: Any) -> type:
-        class Loader(usual):  # type: ignore[misc]
+        class Loader(usual):
             def load(self, data: bytes) -> Any:
                 return None if data in (b"infinity", b"-infinity") else super().load(data)
 

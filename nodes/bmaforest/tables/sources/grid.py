@@ -113,7 +113,7 @@ class Grid:
         is_merged = pc.equal(block.column(0), block.column(block.width - 1)).fill_null(True)
         is_lone = ((~is_empty).sum(axis=0) <= 1) | np.asarray(is_merged)
         follows_gap = np.isin(block.lines - 1, [self._last_empty, *empty_lines])
-        for at in np.flatnonzero(follows_gap & is_lone):
+        for at in np.flatnonzero(follows_gap & is_lone).tolist():
             row = block.row(at)
             if self._layout.is_remark(row) and len(set(filter(None, row))) == 1:
                 self._headings[int(block.lines[at])] = max(row)
