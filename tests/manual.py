@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import score_code
 from bmaforest.datasets import simulate_loans
@@ -23,6 +24,8 @@ DEBTINC,< 35,45
 """
 # By a file's name, a function that makes its frame or its text from the loans.
 EXTRA_FILES = {
+    "spectra.csv": lambda _: spectra(0),
+    "new_spectra.csv": lambda _: spectra(1).drop(columns="octane"),
     "score.sas": lambda loans: score_code.score_sas(),
     "scored.csv": lambda loans: loans.join(score_code.scorecard_scores(loans)),
     "card.csv": lambda loans: CARD,
@@ -68,6 +71,11 @@ def book(rows, seed):
         OLD_PD=(risk * random.uniform(0.8, 1.2, rows)).round(4),
         PART=random.choice(["train", "validate", "test"], rows, p=[0.5, 0.25, 0.25]),
     )
+
+
+def spectra(seed):
+    bands = pd.DataFrame(np.random.default_rng(seed).normal(size=(40, 61))).add_prefix("nm")
+    return bands.assign(octane=88 + 2 * bands["nm7"] + 0.3 * bands.pop("nm60"))
 
 
 def write_files(folder):

@@ -50,7 +50,9 @@ def test_each_file_trains_and_scores_alike_in_chunks_and_whole(reference, tmp_pa
 @pytest.mark.slow
 def test_each_table_trains_on_all_its_inputs(reference):
     for entry in pd.read_csv(reference / "data" / "index.csv").itertuples():
-        run = train(reference / "data" / f"{entry.name}.csv.gz", entry.target, EVENTS.get(entry.name))
+        run = train(
+            reference / "data" / f"{entry.name}.csv.gz", entry.target, EVENTS.get(entry.name)
+        )
         schema = run.model.schema
         assert (schema.target.task, len(run.intake.frame)) == (entry.task, entry.rows), entry.name
         assert len(schema.inputs) + len(schema.ids) == entry.columns - 1, entry.name
