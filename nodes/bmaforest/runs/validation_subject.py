@@ -106,7 +106,7 @@ def _decisions(
             "validate tries a cut-off or a profit from the settings, but no rules and no predicted "
             "amount. Remove them, or first give them to the model with bmaforest revise."
         )
-    planned, score = plan_decisions(rows.data, rows.table.frame, settings), rows.predicted[:, -1]
+    planned, score = plan_decisions(rows.data, rows.table, settings), rows.predicted[:, -1]
     assert planned is not None
     if wanted.flagged_share is not None:
         return replace(planned, cutoff=share_cutoff(score, rows.weight, wanted.flagged_share))

@@ -148,7 +148,7 @@ def _population(forest: Forest, table: Dataset, rows: Integers) -> _Population:
 
 def freeze_incumbent(incumbent: Incumbent, forest: Forest, intake: Intake) -> IncumbentBins:
     data, test = intake.data, intake.test
-    values = incumbent.as_written(intake.frame, data.schema)
+    values = incumbent.as_written(intake.table, data.schema)
     own, weights = values[~intake.is_test], population_weights(forest, data, np.arange(len(data)))
     edges = deciles(own, weights.size)
     totals = np.bincount(incumbent_bins(edges, own), weights.size, len(edges) + 2)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from bmaforest.arrays import Flags, Floats, Integers
 from bmaforest.diagram.fit import Fit
@@ -18,15 +17,16 @@ from bmaforest.statistics.priors import row_factors, with_prior
 from bmaforest.tables.dataset import Dataset
 from bmaforest.tables.names import Names, name_key, quoted
 from bmaforest.tables.schema import Input, Schema, Target
+from bmaforest.tables.table import Table
 
 FEWEST_AMOUNTS = 30
 _EVENT_CELLS = {"true_positive", "false_negative"}
 
 
 def plan_decisions(
-    data: Dataset, frame: pd.DataFrame, settings: Settings, known: Sequence[Amount] = ()
+    data: Dataset, table: Table, settings: Settings, known: Sequence[Amount] = ()
 ) -> Decisions | None:
-    """All but a cut-off that must wait for the model. `frame` holds the rows of `data`.
+    """All but a cut-off that must wait for the model. `table` holds the rows of `data`.
 
     The `known` amounts are taken as they are.
     """
@@ -40,7 +40,7 @@ def plan_decisions(
         )
     if not wanted.profit.is_given:
         return Decisions(wanted.cutoff)
-    names, payoffs = Names(frame.columns), {}
+    names, payoffs = Names(table.frame.columns), {}
     positions: dict[int | None, int] = {}
     amounts: list[Amount] = []
     for cell, (fixed, factor, name) in wanted.profit.formulas.items():
@@ -55,7 +55,7 @@ def plan_decisions(
             is_predicted = cell in wanted.predicted_cells
             same = (one for one in known if name_key(one.column.name) == name_key(name or ""))
             amounts.append(
-                next(same, None) or _amount(data, frame, names.names[found], is_predicted, settings)
+                next(same, None) or _amount(data, table, names.names[found], is_predicted, settings)
             )
         payoffs[cell] = Payoff(fixed, factor, positions.get(found))
     decisions = Decisions(wanted.cutoff, Payoffs(**payoffs), tuple(amounts))
@@ -64,13 +64,13 @@ def plan_decisions(
 
 
 def amount_task(
-    decisions: Decisions, data: Dataset, frame: pd.DataFrame, settings: Settings
+    decisions: Decisions, data: Dataset, table: Table, settings: Settings
 ) -> tuple[Dataset, Settings] | None:
     """The rows and settings of the second model, if an amount is to be predicted."""
     column = next((one.column for one in decisions.amounts if one.is_predicted), None)
     if column is None:
         return None
-    values = read_amount(data.schema, column, frame)
+    values = read_amount(data.schema, column, table)
     # A direction that holds for the event need not hold for the amount.
     free = tuple(replace(one, monotone=0) for one in data.schema.inputs)
     schema = replace(data.schema, inputs=free, target=Target(column.name))
@@ -120,10 +120,10 @@ def share_cutoff(scores: Floats, weight: Floats, share: float) -> float:
 
 
 def _amount(
-    data: Dataset, frame: pd.DataFrame, name: str, is_predicted: bool, settings: Settings
+    data: Dataset, table: Table, name: str, is_predicted: bool, settings: Settings
 ) -> Amount:
     column = _column(data.schema, name, is_predicted, settings)
-    values = read_amount(data.schema, column, frame)
+    values = read_amount(data.schema, column, table)
     rows = _earning_rows(data, values, settings) if is_predicted else np.isfinite(values)
     if (count := np.count_nonzero(rows)) < (FEWEST_AMOUNTS if is_predicted else 1):
         raise InputError(

@@ -174,13 +174,13 @@ def _whole_model(
 def _planned_decisions(intake: Intake, settings: Settings) -> Decisions | None:
     if not settings.decisions.is_given:
         return None
-    return plan_decisions(intake.data, intake.frame[~intake.is_test], settings)
+    return plan_decisions(intake.data, intake.table.take(~intake.is_test), settings)
 
 
 def _amount_forest(runner: Runner, intake: Intake, settings: Settings) -> Forest | None:
     if not settings.decisions.predict or not (planned := _planned_decisions(intake, settings)):
         return None
-    task = amount_task(planned, intake.data, intake.frame[~intake.is_test], settings)
+    task = amount_task(planned, intake.data, intake.table.take(~intake.is_test), settings)
     return runner.start("amount model", fit_here, *task).result().forest if task else None
 
 

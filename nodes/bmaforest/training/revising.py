@@ -254,14 +254,15 @@ class _Work:
         if not wanted.profit.is_given:
             return replace(decisions, profit=None, amounts=())
         known = Names(one.column.name for one in decisions.amounts)
-        data, frame = Dataset(model.schema, *np.empty((3, 0))), pd.DataFrame(columns=known.names)
+        data = Dataset(model.schema, *np.empty((3, 0)))
+        table = Table(pd.DataFrame(columns=known.names))
         if any(
             one.name and known.find(one.name) is None for one in wanted.profit.formulas.values()
         ):
             data = self._data("A profit with a new column")
             assert self.rows is not None
-            frame = self.rows.table.for_user()
-        planned = plan_decisions(data, frame, self.settings, decisions.amounts)
+            table = self.rows.table
+        planned = plan_decisions(data, table, self.settings, decisions.amounts)
         assert planned is not None
         return replace(decisions, profit=planned.profit, amounts=planned.amounts)
 
