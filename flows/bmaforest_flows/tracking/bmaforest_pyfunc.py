@@ -1,4 +1,7 @@
-"""MLflow's way into a logged model. A copy is stored with each, beside a copy of the library."""
+"""MLflow's way into a logged model. A copy is stored with each, beside a copy of the library.
+
+A later library may load that copy, so only public names are imported at the top.
+"""
 
 import sys
 from collections.abc import Iterator
@@ -13,9 +16,7 @@ import pandas as pd
 from mlflow.exceptions import MlflowException
 from pandas.api.types import is_list_like
 
-from bmaforest.errors import InputError
-from bmaforest.scoring.model import Model, load
-from bmaforest.settings.tables import ReadingSettings
+from bmaforest import InputError, Model, load
 
 
 class ServedModel:
@@ -68,6 +69,7 @@ def _as_bad_request() -> Iterator[None]:
 
 def _read_csv(model: Model, csv_input: IO[str] | str, schema: object = None) -> pd.DataFrame:
     """A request, read as `bmaforest score` reads a file."""
+    from bmaforest.settings.tables import ReadingSettings
     from bmaforest.tables.reading import table_source
 
     with _as_bad_request(), TemporaryDirectory() as folder:
