@@ -84,6 +84,7 @@ def write_files(folder):
     files |= {name: book(600, 2).drop(columns="BAD") for name in ("new.csv", "declined.csv")}
     for number, month in enumerate(["january", "february", "march"], start=1):
         files[f"{month}.csv"] = book(600, 2 + number).assign(APPLIED=f"2025-{number:02}-15")
+        files[f"monthly/2025-{number:02}.csv"] = files[f"{month}.csv"]
     for name, content in (
         files | {name: make(loans) for name, make in EXTRA_FILES.items()}
     ).items():
