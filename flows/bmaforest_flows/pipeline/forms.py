@@ -5,7 +5,7 @@ import json
 import re
 from collections import ChainMap
 from collections.abc import Callable, Mapping
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, ParamSpec, TypeVar, Union, get_args, get_origin
@@ -91,12 +91,20 @@ def form_flow(body: Callable[Parameters, Result]) -> Flow[Parameters, Result]:
     return made
 
 
+class _StaysHere(partial[Result]):
+    """Prefect sends a flow's function to Dask with every task, where it is never called."""
+
+    def __reduce__(self) -> tuple[type[None], tuple[()]]:  # type: ignore[override]
+        return NoneType, ()
+
+
 def run_as_flow(name: str, parameters: Mapping[str, Any], work: Callable[[], Result]) -> Result:
     """Run work whose input is read already, as a run of the flow `name` with these parameters."""
+    here = _StaysHere(work)
 
     def run() -> Any:
         try:
-            return work()
+            return here()
         except (KeyboardInterrupt, TerminationSignal):
             # Prefect counts Ctrl-C as a crash, and users do not.
             return Cancelled(message="Interrupted.")
