@@ -78,7 +78,8 @@ class Call:
         self.node, self.arguments, self.threads = node, arguments, threads
 
 
-def run_node(call: Call, upstream: list[Opaque]) -> Opaque | State[Any]:
+# In quotes, since Dask pickles a task's annotations, and another process cannot find this class.
+def run_node(call: Call, upstream: list[Opaque]) -> "Opaque | State[Any]":
     arguments = [_filled(argument, upstream) for argument in call.arguments]
     if call.threads is None:
         # Never lifted: the worker's other threads may be in the middle of a node.
