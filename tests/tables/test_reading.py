@@ -123,7 +123,7 @@ def test_what_a_conversion_would_damage_stays_text(read):
         ("a;b\n1,100;2\n", "line 2, '1,100' .* --decimal"),
         ("", "empty"),
         (bytes(range(256)), "not text"),
-        (gzip.compress(CLEAN.encode())[:-9], "cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cut short"),
         (b"PAR1\x15 and no more", "damaged Parquet"),
         (b"PK\x03\x04 and no more", "damaged"),
         (bytes(12) + b"\xc2\xea\x81\x60", "SAS"),
