@@ -94,7 +94,7 @@ def form_flow(body: Callable[Parameters, Result]) -> Flow[Parameters, Result]:
 class _StaysHere(partial[Result]):
     """Prefect sends a flow's function to Dask with every task, where it is never called."""
 
-    def __reduce__(self) -> tuple[type[None], tuple[()]]:  # type: ignore[override]
+    def __reduce__(self) -> tuple[type[None], tuple[()]]:
         return NoneType, ()
 
 
