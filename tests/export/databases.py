@@ -4,6 +4,7 @@ import atexit
 import os
 import shutil
 import sqlite3
+import sys
 import tempfile
 import uuid
 from contextlib import ExitStack, closing
@@ -73,7 +74,7 @@ def spark():
     if not shutil.which("java"):
         pytest.skip("Spark needs Java")
     folder = tempfile.mkdtemp()
-    os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
     settings = {
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",

@@ -1,7 +1,6 @@
 """The logged model behind MLflow's own request handler, and in Spark."""
 
 import json
-import sys
 
 import numpy as np
 import pandas as pd
@@ -88,7 +87,6 @@ def test_spark_gives_the_scores_of_one_process(folder, monkeypatch):
 
     from export.databases import spark
 
-    monkeypatch.setenv("PYSPARK_PYTHON", sys.executable)
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{folder}/mlflow.db")
     session, expected = spark(), load(folder / "model.bmaf").score(ROWS)
     from pyspark.sql.functions import struct
