@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from bmaforest.phrases import listed, printable
+from bmaforest.reporting.pages.formats import p_value
 from bmaforest_flows.pipeline.text_table import aligned
 from bmaforest_flows.tracking.headline import MEASURES, figure, judged_partition
 from bmaforest_flows.tracking.places import MODEL_FILE, OWN_STORE, REPORT_FILE, is_remote
@@ -101,9 +102,12 @@ def validation_table(summary: dict[str, Any]) -> tuple[list[str], list[list[str]
 
 def grades_table(summary: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
     forms = {"rows": ",.0f", "events": ",.0f", "predicted": ".2%", "observed": ".2%"}
-    forms["jeffreys_p"] = ".3f"
     rows = [
-        [one["grade"], *("n/a" if one[k] is None else format(one[k], f) for k, f in forms.items())]
+        [
+            one["grade"],
+            *("n/a" if one[key] is None else format(one[key], form) for key, form in forms.items()),
+            p_value(one["jeffreys_p"]),
+        ]
         for one in summary["grades"]
     ]
     return ["Grade", "Rows", "Events", "Predicted", "Observed", "Jeffreys p"], rows
