@@ -46,6 +46,7 @@ NOT_CHECKPOINTED = (
 )
 HISTORY_SECONDS = 60
 HISTORY_SECONDS_AFTER_FAILURE = 5
+_STEP_SECONDS = 0.2
 
 ResultT = TypeVar("ResultT")
 # Told a task's box, and whether the task has finished or only been started.
@@ -58,7 +59,13 @@ class PendingTask:
         self.ancestors: set[PendingTask] = set(upstream).union(*(t.ancestors for t in upstream))
         self.settled = Event()
 
+    def wait(self) -> None:
+        # In steps: once MLflow has imported polars, Ctrl-C no longer ends a wait that has no limit.
+        while not self.settled.wait(_STEP_SECONDS):
+            pass
+
     def result(self) -> Any:
+        self.wait()
         self.future.wait()
         try:
             return self.future.result().value
@@ -149,7 +156,7 @@ class PrefectRunner:
 
     def finish(self) -> None:
         for pending in self._pending.values():
-            pending.settled.wait()
+            pending.wait()
 
     def __len__(self) -> int:
         return len(self._pending) + len(self._states)
