@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 
-from bmaforest import InputError, import_model, load
+from bmaforest import InputError, import_model, load, revise
 from bmaforest.monitoring.page import render_page
 from bmaforest_flows.cli import main
 from export.everywhere import ENGINES, assert_same_scores
@@ -249,6 +249,15 @@ def test_a_rounded_probability_reconciles_and_rows_without_one_are_counted():
 def test_an_imported_card_scores_alike_in_every_engine(engine):
     rows = {"age": [-1e-9, 0, 35, 40, np.nan], "job": ["Other", "Office", "Pilot", None, "Office"]}
     assert_same_scores(engine, imported(SCORECARDPY).model, pd.DataFrame(rows), 2)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_fractional_total_passes_only_if_it_reaches_the_mark(engine):
+    table = "name,value,score\nage,[-inf ~ 30),499.75\nage,[30 ~ 40),500\nage,[40 ~ inf),500.25\n"
+    model = revise(imported(table).model, {"decisions": {"pass_points": 500}})
+    rows = pd.DataFrame({"age": [20, 35, 50]})
+    assert scores_of(model, rows)["EM_DECISION"].tolist() == ["1", "0", "0"]
+    assert_same_scores(engine, model, rows)
 
 
 def test_the_command_writes_a_model_only_if_it_reconciles(tmp_path, monkeypatch, capsys):
