@@ -1,6 +1,6 @@
 """What Prefect and MLflow cost: a small run, a large one, and the idle interfaces.
 
-    python benchmarks/orchestration.py    about 11 minutes, on a quiet machine
+    python benchmarks/orchestration.py    about 20 minutes, on a quiet machine
 
 HMEQ is read from BMAFOREST_REFERENCE_DATA. Memory is the resident set, summed over processes.
 """
