@@ -248,6 +248,17 @@ def test_bad_input_is_one_sentence_with_no_traceback(ui, page):
     assert page.get_by_role("tabpanel").inner_text().count("incme") == 1
 
 
+def test_a_task_s_refusal_is_logged_once_and_in_plain_words(ui, champion, page):
+    table()[["y"]].to_csv(ui.folder / "lacking.csv", index=False)
+    form = {"model": "form/model.bmaf", "file": "lacking.csv", "out": "never.csv"}
+    flow_run_id = ui.submit("score", form)
+    assert ui.final_state(flow_run_id)["type"] == "FAILED"
+    page.wait_for_timeout(3000)
+    page.goto(ui.run_page(flow_run_id))
+    assert not re.search("InputError|Failed\\(|NoneType", text_with(page, "The table lacks"))
+    assert page.get_by_role("tabpanel").inner_text().count("The table lacks") == 1
+
+
 def test_a_schedule_keeps_what_was_saved_and_a_breach_is_seen(ui, champion, page):
     table().assign(income=table()["income"] * 3).to_csv(ui.folder / "may.csv", index=False)
     page.goto(f"{ui.site}/v2/deployments/deployment/{ui.deployment('monitor')['id']}/edit")

@@ -47,6 +47,7 @@ NOT_CHECKPOINTED = (
 HISTORY_SECONDS = 60
 HISTORY_SECONDS_AFTER_FAILURE = 5
 _STEP_SECONDS = 0.2
+_TASK_LOG = logging.getLogger("prefect.task_runs")
 
 ResultT = TypeVar("ResultT")
 # Told a task's box, and whether the task has finished or only been started.
@@ -140,14 +141,17 @@ class PrefectRunner:
             try:
                 return Opaque(step(*arguments))
             except (InputError, RunError) as error:
-                # The flow says why, once. Prefect would log a raised error with its traceback.
+                # The flow says why, once. Prefect would log it too, in Python's words.
+                _TASK_LOG.setLevel(logging.CRITICAL)
                 return Failed(message="The run's message says why.", data=error)
             except (KeyboardInterrupt, TerminationSignal) as interrupt:
                 interrupts.append(interrupt)
                 return stopped()
 
         interrupts: list[BaseException] = []
+        level = _TASK_LOG.level
         state = self._states[name] = _task(name, call)(wait_for=earlier, return_state=True)
+        _TASK_LOG.setLevel(level)
         if interrupts:
             raise interrupts[0]
         result: ResultT = state.result().value
@@ -173,11 +177,10 @@ def prefect_runner(
     workers = worker_count(execution)
     with ExitStack() as stack:
         stack.enter_context(single_threaded_blas())
-        logger = logging.getLogger("prefect.task_runs")
-        stack.callback(logger.setLevel, logger.level)
+        stack.callback(_TASK_LOG.setLevel, _TASK_LOG.level)
         if "PREFECT_LOGGING_LEVEL" not in os.environ:
             # A line for each finished task would bury what the run has to say.
-            logger.setLevel(logging.WARNING)
+            _TASK_LOG.setLevel(logging.WARNING)
         if execution.dask is None:
             threads = NodeThreads()
             pool: TaskRunner[Any] = stack.enter_context(ThreadPoolTaskRunner(workers))
@@ -191,7 +194,7 @@ def prefect_runner(
             runner.finish()
         except BaseException:
             # Each task that is stopped, or never starts, would log that as an error of its own.
-            logger.setLevel(logging.CRITICAL)
+            _TASK_LOG.setLevel(logging.CRITICAL)
             if threads:
                 threads.stop()
             stack.close()
