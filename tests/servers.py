@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, chdir, contextmanager, suppress
 from functools import cache
 from http.server import ThreadingHTTPServer
 from pathlib import Path
@@ -61,7 +61,9 @@ def empty_store():
     from mlflow import MlflowClient
 
     path = shared_folder() / "mlflow.db"
-    MlflowClient(f"sqlite:///{path}").search_experiments()
+    # MLflow's default experiment keeps its files under the working folder.
+    with chdir(shared_folder()):
+        MlflowClient(f"sqlite:///{path}").search_experiments()
     return path
 
 
