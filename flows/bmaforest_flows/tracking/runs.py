@@ -14,6 +14,7 @@ from typing import Any
 
 import mlflow
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
+from mlflow.exceptions import MlflowException
 from prefect.artifacts import create_link_artifact, create_table_artifact
 from prefect.runtime import flow_run
 from prefect.settings import Settings
@@ -88,7 +89,13 @@ class Tracker:
         self._dataset = self._dataset or (dataset.name, dataset.digest)
         used = DatasetInput(dataset, [InputTag("mlflow.data.context", context)])
         with store_errors(self.store.uri):
-            self.store.client.log_inputs(self.run_id, [used])
+            try:
+                self.store.client.log_inputs(self.run_id, [used])
+            except MlflowException as error:
+                if "IntegrityError" not in error.message:
+                    raise
+                # Another run recorded this table between MLflow's looking for it and adding it.
+                self.store.client.log_inputs(self.run_id, [used])
 
     def rename(self, name: str) -> None:
         """The start of the run's id tells apart runs that are otherwise named alike."""
