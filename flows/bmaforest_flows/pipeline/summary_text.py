@@ -106,7 +106,7 @@ def grades_table(summary: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
         [
             one["grade"],
             *("n/a" if one[key] is None else format(one[key], form) for key, form in forms.items()),
-            p_value(one["jeffreys_p"]),
+            "n/a" if one["jeffreys_p"] is None else p_value(one["jeffreys_p"]),
         ]
         for one in summary["grades"]
     ]
